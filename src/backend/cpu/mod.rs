@@ -1,0 +1,1 @@
+//! Trajectories in `f64`, on blocks of chains, over all cores.

@@ -1,0 +1,1 @@
+//! Nested R-hat, ESS, MCSE and the verdict.

@@ -1,0 +1,1 @@
+//! The product through its public interfaces, on the CPU.
