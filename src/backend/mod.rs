@@ -64,3 +64,15 @@ pub enum Precision {
     /// `f64`, on the CPU.
     Double,
 }
+
+impl Precision {
+    /// How results name it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Single => "f32",
+            Self::WideEnergy => "f32 with wide energies",
+            Self::Wide => "wide (pairs of f32)",
+            Self::Double => "f64",
+        }
+    }
+}
