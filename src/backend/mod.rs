@@ -3,6 +3,7 @@
 pub mod cpu;
 pub mod gpu;
 mod metric;
+pub mod random;
 
 use nalgebra::DMatrix;
 

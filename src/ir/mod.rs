@@ -14,6 +14,7 @@
 //! [`Stmt::Target`] and [`Memory::fill`] are gone by the time that a program runs.
 
 mod access;
+pub(crate) mod math;
 mod primitive;
 mod variation;
 

@@ -1,6 +1,6 @@
 //! The scalar operations that everything else is made of, and what each means in `f64`.
 
-use super::Type;
+use super::{Type, math};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unary {
@@ -33,7 +33,7 @@ pub enum Unary {
     InvLogit,
     /// `log(1 + exp(x))`.
     Log1pExp,
-    /// `exp(x^2) erfc(x)`, for `x >= 0`.
+    /// `exp(x^2) erfc(x)`, for `x >= 0`. This and the next three give NaN for a negative `x`.
     Erfcx,
     /// `log |gamma(x)|`, for `x >= 0`.
     Lgamma,
@@ -91,6 +91,34 @@ pub enum Random {
 }
 
 impl Unary {
+    pub const ALL: [Self; 25] = [
+        Self::Negate,
+        Self::Abs,
+        Self::Not,
+        Self::ToReal,
+        Self::ToInt,
+        Self::IsNan,
+        Self::IsFinite,
+        Self::ValueOf,
+        Self::Tolerance,
+        Self::Floor,
+        Self::Sqrt,
+        Self::Exp,
+        Self::Expm1,
+        Self::Log,
+        Self::Log1p,
+        Self::Sin,
+        Self::Cos,
+        Self::Atan,
+        Self::Tanh,
+        Self::InvLogit,
+        Self::Log1pExp,
+        Self::Erfcx,
+        Self::Lgamma,
+        Self::Digamma,
+        Self::Trigamma,
+    ];
+
     pub fn result(self, operand: Type) -> Type {
         match self {
             Self::Negate | Self::Abs => operand,
@@ -101,33 +129,65 @@ impl Unary {
 
     /// The operation on an `f64`, which holds an int exactly.
     pub fn apply(self, x: f64) -> f64 {
+        self.compute::<false>(x)
+    }
+
+    /// The same, for loops over lanes. It folds to one arm where `self` is constant, and all but `Sin`, `Cos` and `Atan`
+    /// vectorise. `FMA` says whether the caller is compiled with a fused multiply-add.
+    #[inline(always)]
+    pub fn compute<const FMA: bool>(self, x: f64) -> f64 {
         match self {
             Self::Negate => -x,
             Self::Abs => x.abs(),
             Self::Not => f64::from(x == 0.0),
-            Self::ToReal | Self::ValueOf | Self::Tolerance => x,
-            Self::ToInt => f64::from(x as i32),
+            // Adding zero clears the sign of a negative zero, which an int cannot have.
+            Self::ToReal => x + 0.0,
+            Self::ValueOf | Self::Tolerance => x,
+            Self::ToInt if x.is_nan() => 0.0,
+            Self::ToInt => x.clamp(i32::MIN.into(), i32::MAX.into()).trunc() + 0.0,
             Self::IsNan => f64::from(x.is_nan()),
             Self::IsFinite => f64::from(x.is_finite()),
             Self::Floor => x.floor(),
             Self::Sqrt => x.sqrt(),
-            Self::Exp => x.exp(),
-            Self::Expm1 => x.exp_m1(),
-            Self::Log => x.ln(),
-            Self::Log1p => x.ln_1p(),
+            Self::Exp => math::exp::<FMA>(x),
+            Self::Expm1 => math::expm1::<FMA>(x),
+            Self::Log => math::log::<FMA>(x),
+            Self::Log1p => math::log1p::<FMA>(x),
             Self::Sin => x.sin(),
             Self::Cos => x.cos(),
             Self::Atan => x.atan(),
-            Self::Tanh => x.tanh(),
-            Self::InvLogit => 1.0 / (1.0 + (-x).exp()),
-            Self::Log1pExp => x.max(0.0) + (-x.abs()).exp().ln_1p(),
-            Self::Lgamma => libm::lgamma(x),
-            Self::Erfcx | Self::Digamma | Self::Trigamma => todo!(),
+            Self::Tanh => math::tanh::<FMA>(x),
+            Self::InvLogit => math::inv_logit::<FMA>(x),
+            Self::Log1pExp => math::log1p_exp::<FMA>(x),
+            Self::Lgamma => math::lgamma::<FMA>(x),
+            Self::Erfcx => math::erfcx::<FMA>(x),
+            Self::Digamma => math::digamma::<FMA>(x),
+            Self::Trigamma => math::trigamma::<FMA>(x),
         }
     }
 }
 
 impl Binary {
+    pub const ALL: [Self; 17] = [
+        Self::Add,
+        Self::Subtract,
+        Self::Multiply,
+        Self::Divide,
+        Self::Quotient,
+        Self::Remainder,
+        Self::Pow,
+        Self::Min,
+        Self::Max,
+        Self::Scale,
+        Self::LogSumExp,
+        Self::Less,
+        Self::LessOrEqual,
+        Self::Equal,
+        Self::NotEqual,
+        Self::And,
+        Self::Or,
+    ];
+
     pub fn result(self, operands: Type) -> Type {
         match self {
             Self::Less | Self::LessOrEqual | Self::Equal | Self::NotEqual => Type::Int,
@@ -137,12 +197,19 @@ impl Binary {
 
     /// The operation on `f64`s, which hold ints exactly.
     pub fn apply(self, x: f64, y: f64) -> f64 {
+        self.compute::<false>(x, y)
+    }
+
+    /// The same, for loops over lanes. It folds to one arm where `self` is constant, and all but `Pow`
+    /// vectorise. `FMA` says whether the caller is compiled with a fused multiply-add.
+    #[inline(always)]
+    pub fn compute<const FMA: bool>(self, x: f64, y: f64) -> f64 {
         match self {
             Self::Add => x + y,
             Self::Subtract => x - y,
             Self::Multiply => x * y,
             Self::Divide => x / y,
-            Self::Quotient if y != 0.0 => (x / y).trunc(),
+            Self::Quotient if y != 0.0 => (x / y).trunc() + 0.0,
             Self::Remainder if y != 0.0 => x - y * (x / y).trunc(),
             Self::Scale if x != 0.0 => x * y,
             Self::Quotient | Self::Remainder | Self::Scale => 0.0,
@@ -150,8 +217,7 @@ impl Binary {
             Self::Min if x < y => x,
             Self::Max if x > y => x,
             Self::Min | Self::Max => y,
-            Self::LogSumExp if x == y => x + std::f64::consts::LN_2,
-            Self::LogSumExp => x.max(y) + (-(x - y).abs()).exp().ln_1p(),
+            Self::LogSumExp => math::log_sum_exp::<FMA>(x, y),
             Self::Less => f64::from(x < y),
             Self::LessOrEqual => f64::from(x <= y),
             Self::Equal => f64::from(x == y),
