@@ -1,0 +1,46 @@
+//! Tests that run real shaders. With no adapter they show as ignored, with the reason; in CI they fail.
+
+mod device;
+
+use libtest_mimic::{Arguments, Completion, Trial};
+use manychain::backend::gpu::{Device, Options, adapters};
+
+/// A test's name, and its body, which panics to fail.
+type Test = (&'static str, fn(&Device));
+
+/// Lists the functions of a module as its tests.
+#[macro_export]
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        pub const TESTS: &[$crate::Test] = &[$((concat!(module_path!(), "::", stringify!($test)), $test)),*];
+    };
+}
+
+const MODULES: &[&[Test]] = &[device::TESTS];
+
+fn main() {
+    let absent = pollster::block_on(adapters()).is_empty() && std::env::var_os("CI").is_none();
+    let device = pollster::block_on(Device::open(&Options::default()));
+    let trials = MODULES.iter().copied().flatten().map(|&(name, test)| {
+        let device = device.clone();
+        Trial::ignorable_test(name.trim_start_matches("gpu::"), move || {
+            if absent {
+                return Ok(Completion::ignored_with("this machine has no GPU and no software adapter"));
+            }
+            test(&device?);
+            Ok(Completion::Completed)
+        })
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+}
+
+/// Runs `main` of a kernel that may call the shader library, and gives what its buffers then hold.
+/// They are bound in order in group 0, each as `var<storage, read_write>`.
+fn compute(device: &Device, source: &str, buffers: &[&[u32]], workgroups: u32) -> Vec<Vec<u32>> {
+    pollster::block_on(device.compute(source, buffers, workgroups)).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Opens the same adapter again, with other options.
+fn reopen(device: &Device, options: &Options) -> Device {
+    pollster::block_on(Device::on(device.adapter(), options)).expect("the adapter opened before")
+}
