@@ -1,6 +1,8 @@
 //! Tests that run real shaders. With no adapter they show as ignored, with the reason; in CI they fail.
 
 mod device;
+mod primitives;
+mod random;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 use manychain::backend::gpu::{Device, Options, adapters};
@@ -16,7 +18,7 @@ macro_rules! tests {
     };
 }
 
-const MODULES: &[&[Test]] = &[device::TESTS];
+const MODULES: &[&[Test]] = &[device::TESTS, primitives::TESTS, random::TESTS];
 
 fn main() {
     let absent = pollster::block_on(adapters()).is_empty() && std::env::var_os("CI").is_none();

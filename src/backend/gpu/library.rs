@@ -4,7 +4,12 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-const FILES: &[&str] = &[];
+const FILES: &[&str] = &[
+    include_str!("../../../shaders/math.wgsl"),
+    include_str!("../../../shaders/wide.wgsl"),
+    include_str!("../../../shaders/wide_math.wgsl"),
+    include_str!("../../../shaders/random.wgsl"),
+];
 
 /// A declaration at the top level of a file.
 struct Item {
