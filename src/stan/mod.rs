@@ -1,7 +1,42 @@
 //! Stan text to a typed tree, with spans and errors.
+//!
+//! ```text
+//! Sources -> lexer, include -> tokens -> parser -> syntax -> checker (+ signatures) -> tree
+//! ```
+//!
+//! The [`Library`] takes the same path, one function at a time.
 
+mod advice;
+mod checker;
+mod include;
+mod lexer;
+mod library;
+pub mod limits;
+mod parser;
+mod signatures;
+mod sources;
+mod syntax;
 pub mod tree;
+mod types;
 
-/// The files of a program: its own text first, then what it includes.
-#[derive(Clone, Debug, Default)]
-pub struct Sources {}
+pub use library::Library;
+pub use signatures::{builtin_names, is_builtin};
+pub use sources::{Location, Sources};
+
+use crate::error::Result;
+
+/// Parses and type-checks a program. The files that it includes are added to `sources`.
+///
+/// ```
+/// use manychain::stan::{Sources, check};
+///
+/// let mut sources = Sources::new("coin.stan", "parameters { real p; } model { q ~ beta(2, 2); }");
+/// let error = check(&mut sources).unwrap_err();
+/// assert!(sources.render(&error, false).contains("coin.stan:1:32"));
+/// ```
+pub fn check(sources: &mut Sources) -> Result<tree::Program> {
+    let tokens = include::tokens(sources)?;
+    let mut parser = parser::Parser::new(sources, &tokens);
+    let program = if sources.holds_only_functions() { parser.bare_functions()? } else { parser.program()? };
+    checker::program(&program)
+}
