@@ -10,6 +10,9 @@ real digamma_positive(real x);
 // x y, but zero where x is zero, whatever y.
 real scaled(real x, real y);
 int is_finite(real x);
+// Stan has these for two ints only.
+real min(real x, real y);
+real max(real x, real y);
 // How far a constraint may be missed: 1e-8 in f64, and more where the arithmetic is narrower.
 real tolerance();
 // Rounds towards zero, with no check; unlike to_int, it takes a parameter.
