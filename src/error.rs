@@ -75,6 +75,15 @@ impl Error {
         self.notes.push(note.into());
         self
     }
+
+    /// Adds the [`nearest`] of the known names to an error about an unknown one.
+    #[must_use]
+    pub fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        match nearest(name, known) {
+            Some(near) => self.note(format!("did you mean `{near}`?")),
+            None => self,
+        }
+    }
 }
 
 /// The candidate that `name` is most likely a misspelling of, if any is close enough.

@@ -22,7 +22,7 @@ pub fn fit(name: &str, array: Array, shape: &Shape) -> Result<Datum> {
             }
             Ok(all)
         }
-        (elements, _) => Err(misfit(name, &array.sizes, &elements, shape)),
+        (elements, _) => Err(misfit(name, &Array { elements, ..array }, shape)),
     }
 }
 
@@ -57,12 +57,11 @@ fn integers(name: &str, sizes: &[usize], mut numbers: Arc<Vec<f64>>) -> Result<A
     Ok(numbers)
 }
 
-fn misfit(name: &str, sizes: &[usize], elements: &Elements, shape: &Shape) -> Error {
-    let noun = if matches!(elements, Elements::Tuples(_)) { "tuple" } else { "number" };
-    let error = Error::data(format!("`{name}` is {}, but is declared as {shape}", describe(sizes, noun)));
-    let declared = shape.sizes();
+fn misfit(name: &str, array: &Array, shape: &Shape) -> Error {
+    let error = Error::data(format!("`{name}` is {array}, but is declared as {shape}"));
+    let (sizes, declared) = (&array.sizes, shape.sizes());
     let count = |sizes: &[usize]| sizes.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
-    match (elements, shape) {
+    match (&array.elements, shape) {
         (Elements::Numbers(_), Shape::Tuple { .. }) => error.note(r#"a tuple is written as {"1": ..., "2": ...}"#),
         (Elements::Tuples(_), Shape::Numbers { .. }) => error,
         _ if sizes.len() > 1 && sizes.iter().rev().eq(declared) => {
@@ -110,5 +109,14 @@ impl fmt::Display for Shape {
             Self::Tuple { .. } => "tuple",
         };
         out.write_str(&describe(self.sizes(), noun))
+    }
+}
+
+impl fmt::Display for Array {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&describe(
+            &self.sizes,
+            if matches!(self.elements, Elements::Tuples(_)) { "tuple" } else { "number" },
+        ))
     }
 }

@@ -12,6 +12,7 @@ use super::array::{Array, Builder};
 use crate::error::{Error, Result};
 
 pub const FORMAT: &str = r#"Stan JSON is one object that maps names to values, such as {"N": 2, "y": [0.5, 1.5]}"#;
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// One variable of a file, not yet parsed.
 #[derive(Clone, Debug)]
@@ -53,7 +54,7 @@ pub fn members(origin: &str, mut text: String) -> Result<Vec<(String, Member)>> 
         text = quoted;
     }
     let file = Arc::new(File { origin: origin.to_owned(), text });
-    let text = file.text.trim_start_matches('\u{feff}');
+    let text = file.text.trim_start_matches(BYTE_ORDER_MARK);
     if !text.trim_start().starts_with('{') {
         let fault = if text.trim().is_empty() { "is empty" } else { "does not hold a JSON object" };
         return Err(Error::data(format!("{origin} {fault}")).note(FORMAT));
@@ -70,8 +71,7 @@ pub fn members(origin: &str, mut text: String) -> Result<Vec<(String, Member)>> 
 
 /// Parses a value that stands alone.
 pub fn value(name: &str, text: &str) -> Result<Array> {
-    parse(name, &quote_words(text))
-        .map_err(|error| error.note("a value is a number, or a JSON list such as [1, 2, 3] or [[1, 2], [3, 4]]"))
+    parse(name, &quote_words(text.trim_start_matches(BYTE_ORDER_MARK)))
 }
 
 fn parse(name: &str, text: &str) -> Result<Array> {

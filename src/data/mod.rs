@@ -11,7 +11,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use self::array::{Array, Builder};
+use nalgebra::DMatrix;
+
+use self::array::{Array, Builder, Elements};
 pub use self::array::{Values, element_name};
 use crate::error::{Error, Result, nearest};
 
@@ -35,9 +37,9 @@ pub enum Datum {
 /// Named values: a program's data, or initial values for its parameters.
 ///
 /// ```
-/// let data = manychain::data::Data::from_json(r#"{"N": 2}"#)?.with("y", [0.5, 1.5]).with("X", vec![vec![1, 2]; 2]);
+/// let data = manychain::Data::from_json(r#"{"N": 2}"#)?.with("y", [0.5, 1.5]).with("X", vec![vec![1, 2]; 2]);
 /// assert!(data.contains("N") && data.contains("X"));
-/// # Ok::<(), manychain::error::Error>(())
+/// # Ok::<(), manychain::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Data {
@@ -66,9 +68,7 @@ impl Data {
         if ["csv", "tsv", "xlsx", "parquet"].iter().any(|table| extension == *table) {
             return Err(Error::data(format!("{origin} is a table, and only Stan JSON can be read")).note(json::FORMAT));
         }
-        let text =
-            std::fs::read_to_string(path).map_err(|error| Error::data(format!("cannot read {origin}: {error}")))?;
-        Self::parse(&origin, text)
+        Self::parse(&origin, read_text(path)?)
     }
 
     /// Reads Stan JSON from text.
@@ -97,7 +97,9 @@ impl Data {
     /// Overrides a variable with a number or a JSON value. Unlike a name in a file, it must be one that the program
     /// declares.
     pub fn set(mut self, name: &str, value: &str) -> Result<Self> {
-        let array = value.trim().parse().map(Array::scalar).or_else(|_| json::value(name, value))?;
+        let array = value.trim().parse().map(Array::scalar).or_else(|_| json::value(name, value));
+        let array =
+            array.map_err(|error| error.note("a value is a number, or a JSON list such as [[1, 2], [3, 4]]"))?;
         self.entries.insert(name.to_owned(), vec![Entry::Override(array)]);
         Ok(self)
     }
@@ -120,11 +122,12 @@ impl Data {
     }
 
     /// The names that were given to [`set`](Self::set).
-    pub fn overridden(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn overridden(&self) -> impl Iterator<Item = &str> {
         self.names().filter(|name| self.entries[*name].iter().any(|entry| matches!(entry, Entry::Override(_))))
     }
 
     /// The values of a variable, or what keeps them from fitting its shape. One with no elements may be absent.
+    #[doc(hidden)]
     pub fn get(&self, name: &str, shape: &Shape) -> Result<Datum> {
         let Some((first, others)) = self.entries.get(name).and_then(|entries| entries.split_first()) else {
             return if shape.is_empty() { Ok(shape.no_values()) } else { Err(self.missing(name, shape)) };
@@ -151,6 +154,26 @@ impl Data {
             None => error,
         }
     }
+}
+
+/// Reads a JSON list of points that each have `dimension` numbers. Each becomes a column.
+pub fn read_points(path: &Path, dimension: usize) -> Result<DMatrix<f64>> {
+    let located = |error: Error| {
+        let form = format!("each with the model's {dimension} unconstrained coordinates");
+        error.note(format!("{} must hold a list of points, {form}", path.display()))
+    };
+    let array = json::value("points", &read_text(path)?).map_err(located)?;
+    match (&array.sizes[..], &array.elements) {
+        ([0], _) => Ok(DMatrix::zeros(dimension, 0)),
+        (&[count, length], Elements::Numbers(numbers)) if length == dimension => {
+            Ok(DMatrix::from_column_slice(length, count, numbers))
+        }
+        _ => Err(located(Error::data(format!("the points are {array}")))),
+    }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    std::fs::read_to_string(path).map_err(|error| Error::data(format!("cannot read {}: {error}", path.display())))
 }
 
 impl Entry {

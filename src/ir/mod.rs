@@ -279,13 +279,8 @@ pub enum Origin {
 
 impl Variable {
     /// Stan's name for an element, such as `line[1,3]`. The offset counts from the variable's first element.
-    pub fn element_name(&self, mut offset: usize) -> String {
-        let mut indexes = Vec::with_capacity(self.sizes.len());
-        for &size in self.sizes.iter().rev() {
-            indexes.insert(0, (offset % size + 1).to_string());
-            offset /= size;
-        }
-        if indexes.is_empty() { self.name.clone() } else { format!("{}[{}]", self.name, indexes.join(",")) }
+    pub fn element_name(&self, offset: usize) -> String {
+        crate::data::element_name(&self.name, &self.sizes, offset)
     }
 }
 

@@ -1,1 +1,6 @@
 //! The product through its public interfaces, on the CPU.
+
+mod api;
+mod command;
+mod data;
+mod session;

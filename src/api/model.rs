@@ -1,0 +1,130 @@
+//! A program compiled with its data.
+
+use std::sync::Arc;
+
+use nalgebra::DMatrix;
+
+use super::{Error, Fit, Program, Result, Selection};
+use crate::backend::{Precision, cpu, gpu};
+use crate::data::Data;
+use crate::error;
+use crate::ir::{self, Variable};
+use crate::lower::Compiler;
+use crate::sampler::{self, Densities, Device, Options, Progress};
+
+/// The number of chains that printed shaders are tiled for.
+const SHOWN_CHAINS: usize = 4096;
+
+/// A [`Program`] compiled with its data.
+pub struct Model<'a> {
+    program: &'a Program,
+    compiler: Compiler<'a>,
+    ir: Arc<ir::Model>,
+}
+
+/// What the program says at one point.
+#[derive(Debug)]
+pub struct Trace {
+    /// The output of its `print` statements.
+    pub printed: String,
+    /// Why it rejects the point, if it does.
+    pub rejection: Option<Error>,
+}
+
+impl<'a> Model<'a> {
+    pub(super) fn new(program: &'a Program, compiler: Compiler<'a>) -> Result<Self> {
+        let ir = compiler.model().map_err(|cause| program.error(cause))?;
+        Ok(Self { program, compiler, ir: Arc::new(ir) })
+    }
+
+    /// The number of unconstrained coordinates.
+    pub fn dimension(&self) -> usize {
+        self.ir.dimension
+    }
+
+    /// The parameters, transformed parameters and generated quantities, in the program's order.
+    pub fn variables(&self) -> &[Variable] {
+        &self.ir.variables
+    }
+
+    /// What the transformed data block printed.
+    pub fn printed(&self) -> &str {
+        self.compiler.printed()
+    }
+
+    /// The elements that go by these names: whole variables (`line`), parts (`line[2]`) or numbers (`line[2,3]`).
+    pub fn select(&self, names: &[impl AsRef<str>]) -> Result<Selection> {
+        Ok(Selection::named(self.variables(), names)?)
+    }
+
+    /// Every element of every variable.
+    pub fn select_all(&self) -> Selection {
+        Selection::all(self.variables())
+    }
+
+    /// Turns values of some or all of the parameters into a start for [`Options::init`].
+    pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>> {
+        if let Some(name) = values.names().next()
+            && !self.program.parameter_names().any(|parameter| values.contains(parameter))
+        {
+            let cause = error::Error::data(format!("the initial values name no parameter; the first is `{name}`"));
+            return Err(cause.suggest(name, self.program.parameter_names()).into());
+        }
+        self.compiler.unconstrain(values).map_err(|cause| self.program.error(cause))
+    }
+
+    /// Fits the model. A fit that ran but cannot be trusted is no error: ask [`Fit::converged`].
+    pub fn sample(&self, options: &Options) -> Result<Fit> {
+        self.sample_watched(options, |_| {})
+    }
+
+    /// Fits the model, and tells `watch` how that goes.
+    pub fn sample_watched(&self, options: &Options, mut watch: impl FnMut(Progress<'_>)) -> Result<Fit> {
+        options.validate()?;
+        let run = pollster::block_on(sampler::sample(&self.ir, options, &mut watch));
+        let run = run.map_err(|cause| self.program.error(cause))?;
+        Ok(Fit::new(Arc::clone(&self.ir), Arc::clone(self.program.sources()), run))
+    }
+
+    /// The log density, with the Jacobian, and its gradient at unconstrained points, one in each column.
+    pub fn density(&self, points: &DMatrix<f64>, device: Device) -> Result<Densities> {
+        self.check_length(points.nrows())?;
+        pollster::block_on(sampler::density(&self.ir, device, points)).map_err(|cause| self.program.error(cause))
+    }
+
+    /// Whether the transformed parameters or model blocks print. Chains run them in silence: see [`trace`](Self::trace).
+    pub fn prints(&self) -> bool {
+        let mut prints = false;
+        ir::walk(&self.ir.value.body, &mut |stmt| prints |= matches!(stmt, ir::Stmt::Print { .. }));
+        prints
+    }
+
+    /// Runs the transformed parameters and model blocks at an unconstrained point, on the CPU.
+    pub fn trace(&self, point: &[f64]) -> Result<Trace> {
+        self.check_length(point.len())?;
+        let mut evaluator = cpu::Evaluator::new(&self.ir.value);
+        let rejection = evaluator.evaluate(point, &mut []).err().map(|failure| self.program.error(failure));
+        Ok(Trace { printed: evaluator.printed().to_owned(), rejection })
+    }
+
+    /// The compiled programs as text. Its form may change in any release.
+    pub fn ir(&self) -> String {
+        let ir::Model { value, gradient, generate, .. } = &*self.ir;
+        format!(
+            "// The log density\n{value:#?}\n// Its gradient\n{gradient:#?}\n// The variables of a draw\n{generate:#?}"
+        )
+    }
+
+    /// The shader that a large card would run, or what keeps the model off the GPU. It needs no device.
+    pub fn wgsl(&self) -> Result<String> {
+        gpu::wgsl(&self.ir, Precision::Single, SHOWN_CHAINS).map_err(|cause| self.program.error(cause))
+    }
+
+    fn check_length(&self, length: usize) -> Result<()> {
+        if length == self.dimension() {
+            return Ok(());
+        }
+        let message = format!("a point has length {length}, but the model's dimension is {}", self.dimension());
+        Err(error::Error::data(message).into())
+    }
+}

@@ -1,0 +1,108 @@
+//! Elements of a model's variables, chosen by Stan's names.
+
+use std::ops::Range;
+
+use crate::error::{Error, Result};
+use crate::ir::Variable;
+
+/// Some of the elements of a model's variables, in the program's order. [`Model::select`](super::Model::select)
+/// makes one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    /// Positions in the output of [`Model::generate`](crate::ir::Model::generate), ascending.
+    positions: Vec<usize>,
+}
+
+/// One number of a variable, such as `line[1,3]`.
+#[derive(Clone, Copy, Debug)]
+pub struct Element<'a> {
+    pub variable: &'a Variable,
+    /// Counts from zero, with the last index running fastest.
+    pub offset: usize,
+}
+
+impl Element<'_> {
+    /// Stan's name, with indexes that count from one.
+    pub fn name(&self) -> String {
+        self.variable.element_name(self.offset)
+    }
+}
+
+impl Selection {
+    pub(crate) fn of(ranges: impl IntoIterator<Item = Range<usize>>) -> Self {
+        let mut positions: Vec<usize> = ranges.into_iter().flatten().collect();
+        positions.sort_unstable();
+        positions.dedup();
+        Self { positions }
+    }
+
+    pub(crate) fn all(variables: &[Variable]) -> Self {
+        Self::of(variables.iter().map(|variable| variable.elements.clone()))
+    }
+
+    pub(crate) fn named(variables: &[Variable], names: &[impl AsRef<str>]) -> Result<Self> {
+        let ranges = names.iter().map(|name| ranges(variables, name.as_ref())).collect::<Result<Vec<_>>>()?;
+        Ok(Self::of(ranges.into_iter().flatten()))
+    }
+
+    pub fn len(&self) -> usize {
+        self.positions.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.positions.is_empty()
+    }
+
+    /// The elements that are in either.
+    #[must_use]
+    pub fn union(&self, other: &Self) -> Self {
+        Self::of(self.positions.iter().chain(&other.positions).map(|&position| position..position + 1))
+    }
+
+    pub(super) fn positions(&self) -> &[usize] {
+        &self.positions
+    }
+
+    pub(super) fn elements<'a>(&self, variables: &'a [Variable]) -> impl Iterator<Item = Element<'a>> {
+        self.positions.iter().map(|&position| {
+            let variable = &variables[variables.partition_point(|variable| variable.elements.end <= position)];
+            Element { variable, offset: position - variable.elements.start }
+        })
+    }
+}
+
+/// The elements that a name stands for. A tuple's name stands for all of its members.
+fn ranges(variables: &[Variable], text: &str) -> Result<Vec<Range<usize>>> {
+    let (name, indexes) = split(text.trim()).ok_or_else(|| {
+        Error::usage(format!("cannot read the name `{text}`")).note("write a name such as `beta` or `line[1,3]`")
+    })?;
+    let is_named = |variable: &&Variable| {
+        variable.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    let found = variables.iter().filter(is_named).map(|variable| part(variable, &indexes, text));
+    let found = found.collect::<Result<Vec<_>>>()?;
+    if found.is_empty() {
+        let message = format!("`{name}` is not a parameter, a transformed parameter or a generated quantity");
+        return Err(Error::usage(message).suggest(name, variables.iter().map(|variable| variable.name.as_str())));
+    }
+    Ok(found)
+}
+
+fn split(text: &str) -> Option<(&str, Vec<usize>)> {
+    let Some((name, rest)) = text.split_once('[') else { return Some((text, Vec::new())) };
+    let indexes = rest.strip_suffix(']')?.split(',').map(|index| index.trim().parse().ok());
+    Some((name, indexes.collect::<Option<_>>()?))
+}
+
+/// The elements under some leading indexes.
+fn part(variable: &Variable, indexes: &[usize], text: &str) -> Result<Range<usize>> {
+    let Variable { name, sizes, elements, .. } = variable;
+    if indexes.len() > sizes.len() || indexes.iter().zip(sizes).any(|(index, &size)| !(1..=size).contains(index)) {
+        let has = if sizes.is_empty() { "is a scalar".to_owned() } else { format!("has sizes {sizes:?}") };
+        return Err(Error::usage(format!("there is no `{text}`: `{name}` {has}")));
+    }
+    Ok(indexes.iter().zip(sizes).fold(elements.clone(), |range, (index, size)| {
+        let stride = range.len() / size;
+        range.start + (index - 1) * stride..range.start + index * stride
+    }))
+}

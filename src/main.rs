@@ -1,0 +1,5 @@
+//! The `manychain` command.
+
+fn main() -> std::process::ExitCode {
+    manychain::cli::main()
+}

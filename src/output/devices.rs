@@ -1,0 +1,78 @@
+//! The devices that a fit can run on.
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::grid::{Line, grid};
+use super::{Report, strings};
+use crate::backend::gpu::{self, AdapterKind};
+
+/// The CPU, then every GPU adapter, the best first.
+pub struct Devices(Vec<Entry>);
+
+#[derive(Serialize)]
+struct Entry {
+    kind: &'static str,
+    name: String,
+    class: &'static str,
+    backend: String,
+    driver: String,
+    /// Why it cannot be used.
+    fault: Option<String>,
+}
+
+const COLUMNS: [&str; 5] = ["kind", "name", "class", "backend", "driver"];
+
+impl Devices {
+    /// Opens each adapter, to put it through the self-test.
+    pub async fn find() -> Self {
+        let name = format!("{} threads", rayon::current_num_threads());
+        let (backend, driver) = (std::env::consts::ARCH.to_owned(), String::new());
+        let mut entries = vec![Entry { kind: "cpu", name, class: "host", backend, driver, fault: None }];
+        for adapter in gpu::adapters().await {
+            let fault = gpu::Device::on(&adapter, &gpu::Options::default()).await.err().map(|error| error.message);
+            let class = match adapter.kind {
+                AdapterKind::Discrete => "discrete",
+                AdapterKind::Integrated => "integrated",
+                AdapterKind::Software => "software",
+            };
+            let gpu::Adapter { name, backend, driver, .. } = adapter;
+            entries.push(Entry { kind: "gpu", name, class, backend, driver, fault });
+        }
+        Self(entries)
+    }
+}
+
+impl Entry {
+    fn cells(&self) -> Vec<String> {
+        strings([self.kind, &self.name, self.class, &self.backend, &self.driver])
+    }
+}
+
+impl Report for Devices {
+    fn table(&self) -> String {
+        let mut lines = Vec::new();
+        for entry in &self.0 {
+            lines.push(Line::Cells(entry.cells()));
+            lines.extend(entry.fault.iter().map(|fault| Line::Text(format!("      unusable: {fault}"))));
+        }
+        let usable = || self.0.iter().filter(|entry| entry.kind == "gpu" && entry.fault.is_none());
+        let outlook = if usable().any(|entry| entry.class != "software") {
+            "--device auto takes the CPU or the first usable GPU, whichever will answer sooner."
+        } else if usable().next().is_some() {
+            "Fits run on the CPU. A software adapter is only for testing, with --device gpu."
+        } else {
+            "No usable GPU was found, so fits run on the CPU."
+        };
+        format!("{}\n\n{outlook}", grid(&strings(COLUMNS), COLUMNS.len(), &lines))
+    }
+
+    fn json(&self) -> impl Serialize {
+        json!({"devices": self.0})
+    }
+
+    fn csv(&self) -> impl Iterator<Item = Vec<String>> {
+        let row = |entry: &Entry| [entry.cells(), vec![entry.fault.clone().unwrap_or_default()]].concat();
+        std::iter::once(strings(COLUMNS.into_iter().chain(["fault"]))).chain(self.0.iter().map(row))
+    }
+}
