@@ -4,3 +4,4 @@ mod api;
 mod command;
 mod data;
 mod session;
+mod stan;

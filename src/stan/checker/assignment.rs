@@ -29,7 +29,7 @@ impl<'a> Checker<'a> {
             self.check_writable(place)?;
             self.variables[place.variable.0 as usize].reassigned = true;
         }
-        if matches!(target.kind, ExprKind::Tuple(_)) {
+        if self.library.is_none() {
             check_independent(&mut places)?;
         }
         let value = self.expression(value)?;
@@ -118,7 +118,7 @@ fn place(target: &Expr) -> Result<Place<'_>> {
     }
 }
 
-/// The targets of an unpacking are written as if at once, so none may overlap another or be read by an index.
+/// Targets are written as if all at once, so none may overlap another or be read by an index.
 fn check_independent(places: &mut [Place<'_>]) -> Result<()> {
     places.sort_by(|left, right| (left.variable.0, &left.members).cmp(&(right.variable.0, &right.members)));
     for [before, place] in places.array_windows() {
@@ -129,7 +129,8 @@ fn check_independent(places: &mut [Place<'_>]) -> Result<()> {
     let is_written = |variable: VariableId| places.binary_search_by_key(&variable.0, |place| place.variable.0).is_ok();
     let mut indexes = places.iter().flat_map(|place| &place.indexes).flat_map(|index| index_values(index));
     match indexes.find(|value| variables_in(value).any(is_written)) {
-        Some(value) => Err(Error::program(value.span, "this index reads a variable that the same unpacking writes")),
+        Some(value) => Err(Error::program(value.span, "an index cannot read the variable that is being assigned to")
+            .note("put the index in a variable of its own first")),
         None => Ok(()),
     }
 }

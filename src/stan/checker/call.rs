@@ -164,22 +164,28 @@ impl<'a> Checker<'a> {
     /// Explains the overload that came nearest to fitting, and lists the next few.
     fn no_overload(&self, name: &str, arguments: &[Argument<'_>], span: Span) -> Result<Error> {
         const SHOWN: usize = 5;
-        let declared = self.declared(name)?.into_iter().map(|(signature, _)| signature);
-        let tried = |signature: &'a Signature| Some((signature.fit(arguments, self).err()?, signature));
-        let mut misfits: Vec<(Misfit, _)> =
-            declared.filter_map(tried).chain(builtin(name).filter_map(|own| tried(own))).collect();
+        let mut candidates = self.declared(name)?;
+        candidates.extend(builtin(name).map(|signature| (signature, None)));
+        let tried = |(signature, _): Candidate<'a>| Some((signature.fit(arguments, self).err()?, signature));
+        let mut misfits: Vec<(Misfit, _)> = candidates.into_iter().filter_map(tried).collect();
         misfits.sort_by(|(left, _), (right, _)| (right.position, &right.cause).cmp(&(left.position, &left.cause)));
-        let mut error = Error::program(span, format!("`{name}` cannot take ({})", types(arguments)));
+        let mut error =
+            Error::program(span, format!("wrong arguments for `{name}`")).note(format!("given ({})", types(arguments)));
         if let Some((misfit, signature)) = misfits.first() {
             error.message = format!("{}: {}", error.message, signature.explain(misfit, arguments));
             let culprit = arguments.get(misfit.position).and_then(|argument| argument.value);
             error.span = culprit.filter(|_| misfit.cause != Cause::Count).map_or(error.span, |value| Some(value.span));
         }
+        if misfits.first().is_some_and(|(misfit, _)| misfit.cause == Cause::NotData) {
+            error
+                .notes
+                .push("local variables, and arguments not marked `data`, are taken to depend on parameters".into());
+        }
         let shown = || misfits.iter().take(SHOWN).map(|(_, signature)| signature);
         let mut legend: Vec<_> = shown().flat_map(|signature| signature.legend()).collect();
         legend.sort();
         legend.dedup();
-        error.notes.extend(shown().map(|signature| format!("{name}{signature}")));
+        error.notes.extend(shown().map(|signature| format!("takes {signature}")));
         error.notes.extend((misfits.len() > SHOWN).then(|| format!("and {} more", misfits.len() - SHOWN)));
         error.notes.extend(legend);
         Ok(error)

@@ -135,10 +135,7 @@ fn check_not_builtin(function: &syntax::Function, scope: &dyn Scope) -> Result<(
     let name = &function.name;
     let arguments: Vec<_> =
         function.parameters.iter().map(|parameter| Argument { ty: &parameter.ty, value: None }).collect();
-    let clashes = |signature: &&Signature| {
-        signature.forwards() || signature.fit(&arguments, scope).is_ok_and(|fit| fit.cost == 0)
-    };
-    builtin(&name.text).find(clashes).map_or(Ok(()), |signature| {
+    builtin(&name.text).find(|signature| signature.clashes(&arguments, scope)).map_or(Ok(()), |signature| {
         let message = format!("Stan already has the function {}{signature}", name.text);
         Err(Error::program(name.span, message).note("give yours another name, or remove it and use Stan's"))
     })

@@ -43,10 +43,12 @@ pub struct Misfit {
 pub enum Cause {
     Count,
     Type,
+    /// The type is wrong, given what an earlier argument has made of `T`.
+    Generic(String),
     Shape,
     NotData,
-    /// Something about a function passed as an argument, in words.
-    Function(String),
+    /// Something about a function passed as an argument.
+    Words(String),
 }
 
 /// What is known after some of the arguments.
@@ -77,7 +79,8 @@ impl Signature {
         }
         let progress = fitter.from(0, Progress::default())?;
         let scalars = arguments.iter().all(|argument| argument.ty.is_scalar());
-        Ok(Fit { cost: progress.cost, result: progress.result(&self.result, scalars), functions: progress.functions })
+        let cost = progress.cost + usize::from(self.later);
+        Ok(Fit { cost, result: progress.result(&self.result, scalars), functions: progress.functions })
     }
 
     /// Why `arguments` do not fit, as the end of a sentence about the function.
@@ -93,9 +96,12 @@ impl Signature {
                 let containers = if self.mapping == Mapping::None { "" } else { ", or a container of them" };
                 format!("argument {number} must be {wanted}{containers}, but is {given}")
             }
+            Cause::Generic(wanted) => {
+                format!("argument {number} must be {wanted}, but is {}", arguments[misfit.position].ty)
+            }
             Cause::Shape => format!("argument {number} must be a scalar, or have the type of the other container"),
             Cause::NotData => format!("argument {number} must be data, but may depend on a parameter"),
-            Cause::Function(words) => words.clone(),
+            Cause::Words(words) => words.clone(),
         }
     }
 }
@@ -118,7 +124,12 @@ impl<'a> Fitter<'a> {
                     let members = members(self.arguments[position]).ok_or(misfit(Cause::Type))?;
                     self.forward(&progress, &members, |_| position)?
                 }
-                pattern => progress.bind(pattern, self.arguments[position].ty).ok_or(misfit(Cause::Type))?,
+                pattern => progress.bind(pattern, self.arguments[position].ty).ok_or_else(|| {
+                    misfit(match (pattern, &progress.generic) {
+                        (Pattern::Array(_), Some(_)) => Cause::Generic(progress.result(pattern, false).to_string()),
+                        _ => Cause::Type,
+                    })
+                })?,
             };
             self.check_data(position, slot)?;
         }
@@ -153,7 +164,7 @@ impl<'a> Fitter<'a> {
             let mut progress = before.clone();
             progress.functions.push((position, id));
             let taken = progress.take_function(function, wanted, density);
-            let taken = taken.map_err(|words| Misfit { position, cause: Cause::Function(words) });
+            let taken = taken.map_err(|words| Misfit { position, cause: Cause::Words(words) });
             match taken.and_then(|()| self.from(position + 1, progress)) {
                 Ok(progress) => fits.push(progress),
                 Err(misfit) if misfit.position >= nearest.position => nearest = misfit,
@@ -163,7 +174,7 @@ impl<'a> Fitter<'a> {
         fits.sort_by_key(|fit| fit.cost);
         if matches!(fits.as_slice(), [best, next, ..] if best.cost == next.cost) {
             let words = format!("more than one overload of argument {} fits equally well", position + 1);
-            return Err(Misfit { position, cause: Cause::Function(words) });
+            return Err(Misfit { position, cause: Cause::Words(words) });
         }
         fits.into_iter().next().ok_or(nearest)
     }
@@ -176,7 +187,7 @@ impl<'a> Fitter<'a> {
         place: impl Fn(usize) -> usize,
     ) -> Result<usize, Misfit> {
         let (function, wanted) = progress.unfilled;
-        let misfit = |offset, words| Misfit { position: place(offset), cause: Cause::Function(words) };
+        let misfit = |offset, words| Misfit { position: place(offset), cause: Cause::Words(words) };
         if given.len() != wanted.len() {
             let words = format!("`{function}` needs {} passed on to it, not {}", counted(wanted.len()), given.len());
             return Err(misfit(given.len().min(wanted.len()), words));
@@ -197,7 +208,7 @@ impl<'a> Fitter<'a> {
 
     /// Fits a function of scalars to arguments that may be containers.
     fn mapped(&self) -> Result<Fit, Misfit> {
-        let Signature { mapping, slots, result } = self.signature;
+        let Signature { mapping, slots, result, .. } = self.signature;
         let result = Progress::default().result(result, true);
         let mut shape: Option<&Type> = None;
         for (position, (slot, &Argument { ty, .. })) in slots.iter().zip(self.arguments).enumerate() {

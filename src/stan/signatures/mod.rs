@@ -18,6 +18,8 @@ pub(super) struct Signature {
     mapping: Mapping,
     slots: Vec<Slot>,
     result: Pattern,
+    /// Whether it came after Stan 2.39, and so gives way to a program's own definition.
+    later: bool,
 }
 
 /// Whether a function of scalars also takes containers.
@@ -86,7 +88,7 @@ impl Signature {
         let slot =
             |parameter: &syntax::Parameter| Slot { pattern: pattern(parameter.ty.clone()), data: parameter.data };
         let slots = function.parameters.iter().map(slot).collect();
-        Self { mapping: Mapping::None, slots, result: Pattern::Exactly(function.returns.clone()) }
+        Self { mapping: Mapping::None, slots, result: Pattern::Exactly(function.returns.clone()), later: false }
     }
 
     /// Whether it ends with `...`.
@@ -103,9 +105,11 @@ impl Signature {
         count == self.fixed().len() || self.is_variadic() && count > self.fixed().len()
     }
 
-    /// Whether it passes some of its arguments on to another function, so that it cannot be overloaded.
-    pub fn forwards(&self) -> bool {
-        self.slots.iter().any(|slot| matches!(slot.pattern, Pattern::Rest | Pattern::RestInTuple))
+    /// Whether a program may not define a function of the same name that takes `arguments`. A function that passes
+    /// arguments on to another cannot be overloaded at all.
+    pub fn clashes(&self, arguments: &[Argument<'_>], scope: &dyn Scope) -> bool {
+        let forwards = self.slots.iter().any(|slot| matches!(slot.pattern, Pattern::Rest | Pattern::RestInTuple));
+        !self.later && (forwards || self.fit(arguments, scope).is_ok_and(|fit| fit.cost == 0))
     }
 
     /// What each name in it, such as `reals`, stands for.

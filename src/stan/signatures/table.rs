@@ -91,9 +91,10 @@ impl Reader {
     }
 
     fn signature(&mut self) -> Option<Signature> {
+        let later = self.eat("later ");
         let mapping = if self.eat("elementwise ") { Mapping::SameType } else { Mapping::None };
         let slots = self.list(|reader| Some(Slot { data: reader.eat("data "), pattern: reader.either()? }))?;
-        self.eat(" -> ").then_some(Signature { mapping, slots, result: self.either()? })
+        self.eat(" -> ").then_some(Signature { mapping, slots, result: self.either()?, later })
     }
 
     fn list<T>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
