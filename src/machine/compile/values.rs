@@ -27,7 +27,7 @@ impl Compiler<'_> {
         let is_index = self.program.names[name.index()] == Type::Int && !self.in_lanes(register);
         let mut index = None;
         match *op {
-            Op::Unary(Unary::ToReal | Unary::ValueOf | Unary::Tolerance, Value::Name(same)) => {
+            Op::Unary(Unary::ValueOf | Unary::Tolerance, Value::Name(same)) => {
                 definition = Definition { factors: None, ..self.definitions[same.index()].clone() };
             }
             Op::Unary(unary, x) => {

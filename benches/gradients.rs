@@ -1,0 +1,83 @@
+//! Gradients per second, as leapfrog steps of whole trajectories, on the CPU and on the GPU.
+//!
+//! `cargo bench` runs every case, and `cargo bench -- logistic garch` those whose names hold one of the words.
+
+mod suite;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use manychain::backend::cpu::Cpu;
+use manychain::backend::random::normal;
+use manychain::backend::{Ensemble, Metric, Trajectory};
+use manychain::error::{Error, Result};
+use manychain::ir::Model;
+use manychain::machine::LANES;
+use nalgebra::DMatrix;
+use pollster::block_on;
+
+use self::suite::{CASES, Case};
+
+/// A trajectory is made longer until it takes this long, so that its fixed costs do not count.
+const LEAST_TIME: Duration = Duration::from_millis(200);
+const REPEATS: usize = 3;
+
+fn main() -> Result<()> {
+    let words: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let chosen = |case: &&Case| words.is_empty() || words.iter().any(|word| case.name.contains(word));
+    let models = CASES.iter().filter(chosen).map(|case| Ok((case.name, case.model(case.rows)?)));
+    let models: Vec<(&str, Model)> = models.collect::<Result<_>>()?;
+    if models.is_empty() {
+        return Err(Error::usage(format!("the cases are {}", CASES.map(|case| case.name).join(", "))));
+    }
+
+    let threads = rayon::current_num_threads();
+    table(&format!("CPU, f64, {threads} threads"), 2 * LANES * threads, &models, |model| Ok(Cpu::new(model)))
+}
+
+fn table<E: Ensemble>(
+    device: &str,
+    chains: usize,
+    models: &[(&str, Model)],
+    open: impl Fn(&Model) -> Result<E>,
+) -> Result<()> {
+    println!(
+        "\n{device}, {chains} chains\n{:<20} {:>10} {:>14} {:>12}",
+        "case", "parameters", "gradients/s", "µs/step"
+    );
+    let mut times = BTreeMap::new();
+    for (name, model) in models {
+        let seconds = block_on(step_seconds(open(model)?, model.dimension, chains))?;
+        println!("{name:<20} {:>10} {:>14.0} {:>12.1}", model.dimension, chains as f64 / seconds, seconds * 1e6);
+        times.insert(*name, seconds);
+    }
+    if let (Some(with_loops), Some(vectorized)) = (times.get("logistic_loop_1k"), times.get("logistic_1k")) {
+        println!("logistic_loop costs {:.2} times logistic", with_loops / vectorized);
+    }
+    Ok(())
+}
+
+/// The least time that one leapfrog step of all chains takes.
+async fn step_seconds(mut ensemble: impl Ensemble, dimension: usize, chains: usize) -> Result<f64> {
+    let positions = DMatrix::from_fn(dimension, chains, |row, chain| 0.1 * normal(0, chain as u32, row as u32));
+    ensemble.place(&Metric::identity(dimension), &positions).await?;
+    // So short a step keeps every chain valid, and a chain that failed would cost nothing.
+    let step_sizes = vec![1e-7; chains];
+    let mut time = async |steps: u32| {
+        let start = Instant::now();
+        let proposals = ensemble.propose(&Trajectory { step_sizes: &step_sizes, steps, key: 1 }).await?;
+        let elapsed = start.elapsed();
+        ensemble.accept(&vec![false; chains]);
+        let valid = proposals.iter().all(|proposal| proposal.log_density.is_finite());
+        if valid { Ok(elapsed) } else { Err(Error::device("a trajectory was not valid")) }
+    };
+    let mut steps = 8;
+    while time(steps).await? < LEAST_TIME {
+        steps *= 2;
+    }
+    let mut least = Duration::MAX;
+    for _ in 0..REPEATS {
+        least = least.min(time(steps).await?);
+    }
+    Ok(least.as_secs_f64() / f64::from(steps))
+}
