@@ -95,6 +95,16 @@ pub(super) enum Operation {
     Binary(Binary),
     Select,
 
+    // These name a kernel.
+    /// Runs it for `z` turns, from the addresses in the other slots.
+    Kernel(u32),
+    /// The same, but the additions may wait in the kernel's batch.
+    Defer(u32),
+    /// Makes the additions that wait.
+    Settle(u32),
+    /// Forgets them, as they may be left from chains that failed.
+    Discard(u32),
+
     Jump(u32),
     /// Jumps if the scalar `x` is false.
     JumpUnless(u32),
@@ -111,6 +121,23 @@ pub(super) enum Operation {
     /// Does the chore if `x` is false for a living chain in the mask `y`.
     Check(u32),
     Chore(u32),
+}
+
+/// A loop of `to += sign x y`, in which `to` or else `x` stands still.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Kernel {
+    /// Of `x` and `y`. If `x` is lanes, so is `to`.
+    pub sources: [Source; 2],
+    /// How far `to`, `x` and `y` move in each turn.
+    pub strides: [i32; 3],
+    pub sign: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    Lanes,
+    Scalars,
+    Table(u32),
 }
 
 /// An operand that may be a scalar or lanes.
@@ -191,6 +218,7 @@ pub struct Code {
     pub(super) width: usize,
     pub(super) instructions: Vec<Instruction>,
     pub(super) chores: Vec<Chore>,
+    pub(super) kernels: Vec<Kernel>,
     /// One for each memory.
     pub(super) tables: Vec<Option<Arc<Table>>>,
     /// One for each memory.

@@ -3,7 +3,8 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use super::MEMORY_LIMIT;
-use super::code::{ALIVE, Code, Extent, Instruction, Operation, SINK, Shared, SharedTerms, Slot};
+use super::code::{ALIVE, Code, Extent, Instruction, Operation, SINK, Shared, SharedTerms, Slot, Source};
+use super::kernels::{self, Batch, Run, Walk};
 use super::lanes::{self, LANES, Lanes};
 use crate::ir::MemoryId;
 
@@ -13,13 +14,16 @@ pub(super) struct State {
     pub scalars: Vec<f64>,
     pub lanes: Vec<Lanes>,
     pub extents: Vec<Extent>,
+    /// One for each kernel.
+    batches: Vec<Batch>,
     arch: Arch,
 }
 
 impl State {
     pub fn new(code: &Code) -> Option<Self> {
         let (offsets, extents) = (vec![0; code.offsets], code.extents.clone());
-        let mut state = Self { offsets, scalars: Vec::new(), lanes: Vec::new(), extents, arch: Arch::new() };
+        let batches = vec![Batch::default(); code.kernels.len()];
+        let mut state = Self { offsets, scalars: Vec::new(), lanes: Vec::new(), extents, batches, arch: Arch::new() };
         state.allocate(false, code.scalars)?;
         state.allocate(true, code.rows)?;
         for &(address, value) in &code.constants {
@@ -82,9 +86,9 @@ impl WithSimd for Execution<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let State { offsets, scalars, lanes, extents, .. } = self.state;
+        let State { offsets, scalars, lanes, extents, batches, .. } = self.state;
         assert!(scalars.len() > SINK && lanes.len() > ALIVE);
-        let mut processor = Processor { simd, code: self.code, offsets, scalars, lanes, extents };
+        let mut processor = Processor { simd, code: self.code, offsets, scalars, lanes, extents, batches };
         let instructions = &self.code.instructions[..];
         let mut next = self.from;
         while let Some(instruction) = instructions.get(next) {
@@ -105,6 +109,7 @@ struct Processor<'a, S> {
     scalars: &'a mut [f64],
     lanes: &'a mut [Lanes],
     extents: &'a [Extent],
+    batches: &'a mut [Batch],
 }
 
 /// Sets a row from its operands, vector by vector. Each is read as a `row` or as a `splat` of a scalar.
@@ -202,6 +207,13 @@ impl<S: Simd> Processor<'_, S> {
             }
             Operation::Select => compute!(self, to, row x, row y, row z => self.select(x, y, z)),
 
+            Operation::Kernel(id) | Operation::Defer(id) => self.kernel(instruction, id as usize),
+            Operation::Settle(id) => {
+                let (kernel, batch) = (&self.code.kernels[id as usize], &mut self.batches[id as usize]);
+                kernels::settle(simd, self.code, kernel, batch, self.lanes);
+            }
+            Operation::Discard(id) => self.batches[id as usize].clear(),
+
             Operation::Jump(target) => jump_if(true, target),
             Operation::JumpUnless(target) => jump_if(self.scalar(x) == 0.0, target),
             Operation::JumpIfNone(target) => jump_if(!self.any_alive(x, None), target),
@@ -225,6 +237,21 @@ impl<S: Simd> Processor<'_, S> {
             Operation::Chore(chore) => return Some(chore),
         }
         None
+    }
+
+    #[inline(always)]
+    fn kernel(&mut self, instruction: &Instruction, id: usize) {
+        let (kernel, [to, x, y, turns]) = (&self.code.kernels[id], &instruction.slots);
+        let Ok(turns @ 1..) = usize::try_from(self.int(turns)) else { return };
+        let walk = |slot, operand: usize| Walk { start: self.int(slot), stride: kernel.strides[operand] };
+        let run = Run { to: walk(to, 0), x: walk(x, 1), y: walk(y, 2), turns, sign: kernel.sign };
+        if matches!(instruction.operation, Operation::Defer(_)) {
+            kernels::defer(self.simd, self.code, kernel, &run, &mut self.batches[id], self.lanes);
+        } else if kernel.sources[0] == Source::Lanes {
+            kernels::in_lanes(self.simd, self.code, kernel, &run, self.scalars, self.lanes);
+        } else {
+            kernels::in_scalars(self.simd, self.code, kernel, &run, self.scalars);
+        }
     }
 
     #[inline(always)]

@@ -15,6 +15,7 @@ mod chores;
 mod code;
 mod compile;
 mod execute;
+mod kernels;
 mod lanes;
 mod product;
 #[cfg(test)]
@@ -31,7 +32,7 @@ pub use self::code::Code;
 use self::code::{ALIVE, Extent, Home};
 use self::execute::State;
 pub use self::lanes::{LANES, LaneSet, Lanes, first_lanes, has_fma, lanes_in};
-pub use self::product::{Weights, add_product};
+pub use self::product::add_product;
 use crate::ir::{Failure, MemoryId, Program};
 
 /// The most bytes that a machine's scalars, or its lanes, may take.

@@ -4,7 +4,10 @@ use nalgebra::DMatrix;
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::backend::Metric;
-use crate::machine::{Lanes, Weights, add_product};
+use crate::machine::{Lanes, add_product};
+
+/// The rows of lanes that are multiplied at a time, so that they stay in the first-level cache.
+const PANEL: usize = 64;
 
 /// A power of `I + V diag(stretch - 1) Vᵀ`, in whichever form is the cheapest to apply.
 pub(super) enum Stretch {
@@ -56,17 +59,27 @@ impl Stretch {
     }
 }
 
+/// Adds the terms times a matrix whose element `(i, j)` is `i strides[0] + j strides[1]` into the given one's storage.
 fn multiply(sums: &mut [Lanes], matrix: &DMatrix<f64>, strides: [usize; 2], terms: &[Lanes]) {
-    struct Product<'a>(&'a mut [Lanes], Weights<'a>, &'a [Lanes]);
-
-    impl WithSimd for Product<'_> {
-        type Output = ();
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) {
-            add_product(simd, self.0, self.1, self.2);
-        }
+    for (panel, terms) in terms.chunks(PANEL).enumerate() {
+        let weights = &matrix.as_slice()[panel * PANEL * strides[1]..];
+        Arch::new().dispatch(Product { sums, weights, strides, terms });
     }
+}
 
-    Arch::new().dispatch(Product(sums, Weights { values: matrix.as_slice(), strides }, terms));
+struct Product<'a> {
+    sums: &'a mut [Lanes],
+    weights: &'a [f64],
+    strides: [usize; 2],
+    terms: &'a [Lanes],
+}
+
+impl WithSimd for Product<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { sums, weights, strides: [down, across], terms } = self;
+        add_product(simd, sums, sums.len(), |row| row, terms, |row, column| weights[row * down + column * across]);
+    }
 }

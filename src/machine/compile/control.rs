@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::draft::{self, Label, Life, Node, Operand};
 use super::index::Index;
 use super::values::Definition;
-use super::{ALIVE, Compiler, Region};
+use super::{ALIVE, Compiler, Region, Scope};
 use crate::error::Span;
 use crate::ir::{Binary, Effects, Loop, MemoryId, Site, SiteId, Stmt, Value, walk};
 use crate::machine::code::{Operation, Task};
@@ -53,19 +53,21 @@ impl Compiler<'_> {
         if self.varies(counted.index.into()) {
             return self.diverging_counted_loop(counted);
         }
-        self.forget_writes_of(&counted.body);
         let (from, to) = (self.index(counted.from), self.index(counted.to));
         let bounds = (from.bounds.0, to.bounds.1 - 1);
-        let (from, to) = (self.int(from), self.int(to));
-
-        self.open();
+        self.open_turn(&counted.body);
         let (index, register) = (self.new_offset(self.depth()), self.temporary(false));
         self.emit(Operation::OffsetToScalar, &[register, index]);
         self.definitions[counted.index.index()] =
             Definition { register, depth: self.depth(), index: Index::offset(index, bounds), ..Definition::default() };
         self.block(&counted.body);
-        let body = draft::drop_unused(self.close(), &self.variables);
+        let mut body = self.close();
+        body.nodes = draft::drop_unused(body.nodes, &self.variables);
+        if self.fuse(index, &from, &to, &body.nodes).is_some() {
+            return;
+        }
 
+        let (from, to) = (self.int(from), self.int(to));
         let before = |bound: Operand| Operand { shift: bound.shift.wrapping_sub(1), ..bound };
         let (first, step, past) = if counted.reversed { (before(to), -1, before(from)) } else { (from, 1, to) };
         let (start, end) = (self.label(), self.label());
@@ -123,14 +125,13 @@ impl Compiler<'_> {
 
     /// Repeats what `turn` compiles, which is given the label that ends the loop.
     fn conditional_loop(&mut self, diverges: bool, body: &[Stmt], turn: impl FnOnce(&mut Self, Label)) {
-        self.forget_writes_of(body);
         let (start, end, regions) = (self.label(), self.label(), self.regions.len());
         if diverges {
             let mask = self.variable(true, 1, Life::Local);
             self.copy(mask, self.region().mask);
             self.regions.push(Region { mask, end });
         }
-        self.open();
+        self.open_turn(body);
         turn(self, end);
         let body = self.close();
         self.regions.truncate(regions);
@@ -148,21 +149,27 @@ impl Compiler<'_> {
         }
     }
 
-    fn repeat(&mut self, start: Label, body: Vec<Node>, end: Label, jump_back: Operation, operands: &[Operand]) {
-        self.nodes().extend([Node::LoopStart, Node::Label(start)].into_iter().chain(body));
+    fn repeat(&mut self, start: Label, body: Scope, end: Label, jump_back: Operation, operands: &[Operand]) {
+        self.nodes().extend([Node::LoopStart, Node::Label(start)].into_iter().chain(body.nodes));
         self.emit_effect(jump_back, operands);
         self.nodes().extend([Node::LoopEnd, Node::Label(end)]);
+        self.nodes().extend(body.afterwards.into_iter().map(Node::Instruction));
     }
 
-    /// From its second turn, even the start of a loop's body comes after all that the body writes.
-    fn forget_writes_of(&mut self, body: &[Stmt]) {
-        Effects::of(body).written().for_each(|memory| self.overwrite(memory));
+    /// Opens the scope of a loop's body. From the second turn, even its start comes after all that it writes.
+    fn open_turn(&mut self, body: &[Stmt]) {
+        let effects = Effects::of(body);
+        effects.written().for_each(|memory| self.overwrite(memory));
+        let only_added =
+            effects.added.iter().filter(|memory| !effects.loaded.contains(memory) && !effects.stored.contains(memory));
+        let only_added = only_added.map(|memory| self.storage[memory.index()].origin.variable).collect();
+        self.scopes.push(Scope { only_added: Some(only_added), ..Scope::default() });
     }
 
     /// A block's code. Add any jump around it afterwards, so that what it hoists comes before the jump.
     fn scoped(&mut self, block: &[Stmt]) -> Vec<Node> {
-        self.open();
+        self.scopes.push(Scope::default());
         self.block(block);
-        self.close()
+        self.close().nodes
     }
 }

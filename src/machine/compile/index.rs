@@ -38,6 +38,11 @@ impl Index {
         Self { constant: 0, terms: [(operand.offset, 1)].into_iter().collect(), bounds: fitted(bounds) }
     }
 
+    /// An operand's place in its variable.
+    pub fn of(operand: Operand) -> Self {
+        Self::constant(operand.shift).plus((operand.offset != 0).into(), &Self::offset(operand, UNBOUNDED))
+    }
+
     /// `self + factor other`.
     pub fn plus(mut self, factor: i32, other: &Self) -> Self {
         self.constant = self.constant.wrapping_add(other.constant.wrapping_mul(factor));

@@ -5,6 +5,7 @@
 
 mod control;
 mod draft;
+mod fuse;
 mod index;
 mod link;
 mod memory;
@@ -58,6 +59,10 @@ struct Scope {
     /// The offsets that hold `x factor + y`, by `(x, factor, y)`.
     offsets: FxHashMap<(Offset, i32, Offset), Offset>,
     broadcasts: FxHashMap<Value, Operand>,
+    /// For a loop's body: the outer memories that it adds to, and does nothing else to.
+    only_added: Option<Vec<VariableId>>,
+    /// For a loop's body: what must follow the loop.
+    afterwards: Vec<Draft>,
 }
 
 /// A stretch of code that only some chains take.
@@ -96,7 +101,7 @@ impl<'a> Compiler<'a> {
 
     fn finish(mut self) -> Code {
         self.push(Node::Label(self.region().end));
-        let nodes = draft::drop_unused(self.close(), &self.variables);
+        let nodes = draft::drop_unused(self.close().nodes, &self.variables);
         let mut code = self.code;
         let addresses = link::link(&mut code, &nodes, &self.variables);
         code.offsets = self.offset_depths.len();
@@ -147,6 +152,10 @@ impl<'a> Compiler<'a> {
         self.variables[operand.variable as usize].varies
     }
 
+    fn is_temporary(&self, operand: Operand) -> bool {
+        self.variables[operand.variable as usize].life == Life::Temporary
+    }
+
     fn depth(&self) -> usize {
         self.scopes.len() - 1
     }
@@ -155,12 +164,8 @@ impl<'a> Compiler<'a> {
         self.regions[self.regions.len() - 1]
     }
 
-    fn open(&mut self) {
-        self.scopes.push(Scope::default());
-    }
-
-    fn close(&mut self) -> Vec<Node> {
-        self.scopes.pop().map_or_else(Vec::new, |scope| scope.nodes)
+    fn close(&mut self) -> Scope {
+        self.scopes.pop().unwrap_or_default()
     }
 
     fn nodes(&mut self) -> &mut Vec<Node> {
