@@ -33,6 +33,12 @@ impl Metric {
         self.each_coordinate(points, |u, centre, scale| centre + scale * u);
     }
 
+    /// From a gradient with respect to `x` to one with respect to `u`.
+    pub fn whiten_gradient(&self, gradients: &mut DMatrix<f64>) {
+        self.each_coordinate(gradients, |slope, _, scale| slope * scale);
+        self.stretch_by(gradients, |stretch| stretch);
+    }
+
     /// From a gradient with respect to `u` to one with respect to `x`.
     pub fn unwhiten_gradient(&self, gradients: &mut DMatrix<f64>) {
         self.stretch_by(gradients, f64::recip);

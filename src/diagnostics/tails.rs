@@ -57,6 +57,7 @@ fn shape(tail: &[f64]) -> Option<f64> {
     let profile: Vec<(f64, f64)> = (0..points).map(profile).collect();
     let best = profile.iter().map(|&(_, likelihood)| likelihood).fold(f64::NEG_INFINITY, f64::max);
     let weighted = profile.iter().map(|&(theta, likelihood)| (theta, (likelihood - best).exp()));
-    let (sum, total) = weighted.fold((0.0, 0.0), |(sum, total), (theta, weight)| (sum + theta * weight, total + weight));
+    let (sum, total) =
+        weighted.fold((0.0, 0.0), |(sum, total), (theta, weight)| (sum + theta * weight, total + weight));
     Some(shape_at(sum / total))
 }

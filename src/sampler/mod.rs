@@ -1,21 +1,67 @@
-//! The host driver.
+//! The host driver: one for both devices. The device integrates, and everything else is decided here, in `f64`.
+//!
+//! The default sampler, `ensemble`, runs these phases and tries harder if the last one fails:
+//!
+//! 1. `start` finds finite starting points, and `search` lets each chain find the posterior's mass by itself.
+//! 2. `seed` copies sixteen of the chains into superchains.
+//! 3. `adapt` tunes one metric (`geometry`), step size and trajectory length (`tuning`) for all of them.
+//! 4. `collect` keeps `draws` until `stopping` says that they are enough, and `judge` and `verdict` say whether to
+//!    believe them.
+//!
+//! Between phases, `audit` checks a GPU's arithmetic against the CPU's. No decision looks at a clock or at the number
+//! of cores, so a seed repeats exactly on one device.
 
+macro_rules! trace {
+    ($($t:tt)*) => { if std::env::var_os("MC_TRACE").is_some() { eprintln!($($t)*); } };
+}
+
+mod adapt;
+mod audit;
+mod budget;
+mod chains;
+mod collect;
+mod density;
+mod device;
+mod draws;
+mod ensemble;
+mod fit;
+mod geometry;
+mod hmc;
+mod judge;
+mod nuts;
 mod options;
 mod run;
+mod search;
+mod seed;
+mod settling;
+mod start;
+mod stopping;
+mod tuning;
+mod verdict;
 
-use nalgebra::DMatrix;
-
+pub use self::density::density;
+use self::device::Hardware;
+use self::fit::Fit;
 pub use self::options::{Cancel, DEFAULT_ESS, Device, Options, Sampler};
 pub use self::run::{Densities, DeviceKind, DeviceUsed, Effort, Progress, Run, Transition, Work};
+use crate::backend::gpu;
 use crate::error::Result;
 use crate::ir::Model;
 
 /// Fits a model. A fit that ran but cannot be trusted is a [`Run`] with problems, not an error.
-pub async fn sample(_model: &Model, _options: &Options, _progress: &mut dyn FnMut(Progress<'_>)) -> Result<Run> {
-    todo!()
+pub async fn sample(model: &Model, options: &Options, progress: &mut dyn FnMut(Progress<'_>)) -> Result<Run> {
+    let fit = Fit::new(model, options, progress)?;
+    fit.run(Hardware::choose(model, options).await?).await
 }
 
-/// The log density and its gradient at unconstrained points, one in each column.
-pub async fn density(_model: &Model, _device: Device, _points: &DMatrix<f64>) -> Result<Densities> {
-    todo!()
+/// The same as [`sample`], starting on a GPU that is already open. Unless `options.device` is [`Device::Gpu`], the
+/// run may move to the CPU.
+pub async fn sample_on(
+    gpu: &gpu::Device,
+    model: &Model,
+    options: &Options,
+    progress: &mut dyn FnMut(Progress<'_>),
+) -> Result<Run> {
+    let fit = Fit::new(model, options, progress)?;
+    fit.run(Hardware::on(gpu.clone(), model, options).await?).await
 }

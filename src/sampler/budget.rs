@@ -1,0 +1,72 @@
+//! How many chains to run, and how much work and memory a fit may take. All of it comes from counts, not clocks.
+
+use super::Options;
+use super::fit::Fit;
+use crate::backend::gpu::AdapterKind;
+use crate::machine::LANES;
+
+pub const SUPERCHAINS: usize = 16;
+/// Tuning pools over chains, so warm-up runs this many even when fewer will be kept.
+pub const FEWEST_WARMUP_CHAINS: usize = 2 * SUPERCHAINS;
+
+/// The gradients that a fit may spend on each effective draw asked for.
+const GRADIENTS_PER_DRAW: f64 = 1500.0;
+/// The leapfrog steps that each chain may always take.
+const STEPS_PER_CHAIN: f64 = 20_000.0;
+/// The operations that the CPU may always spend: some seconds' worth.
+const CPU_OPERATIONS: f64 = 2e10;
+/// The numbers that the draws may always fill (256 MiB), and the most that they ever do (2 GiB).
+const DRAW_NUMBERS: usize = 1 << 25;
+pub const MOST_DRAW_NUMBERS: usize = 1 << 28;
+/// The most numbers in one position of every chain, which the host reads in each iteration.
+const GPU_STATE_NUMBERS: usize = 1 << 20;
+/// The operations of one leapfrog step of all chains that keep a large GPU busy.
+const GPU_STEP_OPERATIONS: f64 = 2e9;
+
+/// The chains of the ensemble sampler on a kind of GPU, or on the CPU.
+///
+/// Every chain pays for warm-up, so the CPU wants few: just enough to pool over and to share among cores. A GPU takes
+/// no longer for thousands, until it is full.
+pub fn chains(options: &Options, dimension: usize, step_work: f64, gpu: Option<AdapterKind>) -> usize {
+    let ess = options.required_ess();
+    let automatic = match gpu {
+        None => (ess / 128).next_power_of_two().clamp(2 * LANES, 16 * LANES),
+        Some(AdapterKind::Software) => 64,
+        Some(_) => {
+            let room = ((GPU_STEP_OPERATIONS / step_work) as usize).min(GPU_STATE_NUMBERS / dimension.max(1));
+            room.min(ess / 2).clamp(128, 8192).next_power_of_two()
+        }
+    };
+    options.chains.unwrap_or(automatic)
+}
+
+/// The chains of the search. More starts find more modes, so a cheap model gets more than it will keep.
+pub fn search_chains(kept: usize, step_work: f64, gpu: Option<AdapterKind>) -> usize {
+    let affordable = if gpu.is_none() { (1e6 / step_work) as usize / LANES * LANES } else { 0 };
+    kept.max(affordable.min(256)).clamp(FEWEST_WARMUP_CHAINS, 512)
+}
+
+/// The gradients that an easy posterior takes: a warm-up, and then a trajectory or three for each effective draw.
+pub fn typical_gradients(options: &Options, dimension: usize, chains: usize) -> f64 {
+    let steps = 2.0 * (dimension as f64).powf(0.25);
+    let draws = options.draws.map_or(3.0 * options.required_ess() as f64, |draws| draws as f64 * chains as f64);
+    chains as f64 * (100.0 + options.warmup.unwrap_or(30) as f64 * steps) + draws * steps
+}
+
+/// The most gradients that one attempt at sampling may plan for.
+pub fn gradients(fit: &Fit<'_>, chains: usize, on_cpu: bool) -> f64 {
+    let cheap = if on_cpu { CPU_OPERATIONS / fit.step_work } else { 0.0 };
+    (GRADIENTS_PER_DRAW * fit.options.required_ess() as f64).max(STEPS_PER_CHAIN * chains as f64).max(cheap)
+}
+
+/// The same for NUTS, which may always run as long as it does in Stan: 1,000 trajectories of at most 1,024 steps.
+pub fn nuts_gradients(fit: &Fit<'_>, chains: usize) -> f64 {
+    gradients(fit, chains, true).max(4e6)
+}
+
+/// The most draws to hold, each of which takes `size` numbers.
+pub fn draws(options: &Options, chains: usize, size: usize) -> usize {
+    let [always, most] = [DRAW_NUMBERS, MOST_DRAW_NUMBERS].map(|numbers| numbers / size);
+    let wanted = options.draws.map_or(4 * options.required_ess().max(8 * chains), |draws| draws.saturating_mul(chains));
+    wanted.clamp(always.min(1 << 20), most)
+}

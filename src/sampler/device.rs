@@ -1,0 +1,187 @@
+//! Choosing a device, and moving up the ladder of precisions or away from a GPU that fails.
+
+use nalgebra::DMatrix;
+
+use super::fit::step_work;
+use super::{Cancel, Device, DeviceKind, DeviceUsed, Options, Sampler, budget};
+use crate::backend::cpu::Cpu;
+use crate::backend::gpu::{self, AdapterKind, Gpu};
+use crate::backend::{Ensemble, Metric, Precision, Proposal, Trajectory};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::Model;
+
+/// About how long a GPU takes to open and to compile its kernels.
+const GPU_START_SECONDS: f64 = 0.5;
+/// About how many of a gradient's operations one core does in a second.
+const CORE_SPEED: f64 = 5e9;
+/// The times that a lost GPU is opened again.
+const REOPENINGS: usize = 2;
+
+/// An ensemble, and what is needed to replace it with a better one.
+pub struct Hardware {
+    pub ensemble: Backend,
+    pub precision: Precision,
+    /// It is absent on the CPU.
+    gpu: Option<gpu::Device>,
+    must_stay: bool,
+    reason: Option<String>,
+    losses: usize,
+    cancel: Cancel,
+}
+
+pub enum Backend {
+    Cpu(Box<Cpu>),
+    Gpu(Box<Gpu>),
+}
+
+impl Hardware {
+    pub async fn choose(model: &Model, options: &Options) -> Result<Self> {
+        let reason = match options.device {
+            Device::Gpu => return Self::on(gpu::Device::open(&gpu::Options::default()).await?, model, options).await,
+            Device::Cpu => None,
+            Device::Auto if options.sampler == Sampler::Nuts => Some("NUTS runs only there".into()),
+            Device::Auto => match Self::quicker_gpu(model, options).await {
+                Ok(hardware) => return Ok(hardware),
+                Err(reason) => Some(reason),
+            },
+        };
+        Ok(Self::cpu(model, options.cancel.clone(), reason))
+    }
+
+    pub fn cpu(model: &Model, cancel: Cancel, reason: Option<String>) -> Self {
+        let ensemble = Backend::Cpu(Box::new(Cpu::new(model).stopped_by(cancel.flag())));
+        Self { ensemble, precision: Precision::Double, gpu: None, must_stay: false, reason, losses: 0, cancel }
+    }
+
+    pub async fn on(gpu: gpu::Device, model: &Model, options: &Options) -> Result<Self> {
+        let (precision, must_stay, cancel) = (Precision::Single, options.device == Device::Gpu, options.cancel.clone());
+        let ensemble = Backend::Gpu(Box::new(Gpu::new(&gpu, model, precision).await?));
+        Ok(Self { ensemble, precision, gpu: Some(gpu), must_stay, reason: None, losses: 0, cancel })
+    }
+
+    /// A GPU that should answer before the CPU would, or why there is none.
+    async fn quicker_gpu(model: &Model, options: &Options) -> Result<Self, String> {
+        let seconds = |kind| expected_seconds(model, options, kind);
+        let on_cpu = seconds(None);
+        if on_cpu < GPU_START_SECONDS {
+            return Err("it should finish before a GPU could start".into());
+        }
+        let adapters = gpu::adapters().await;
+        let adapter = adapters.iter().find(|adapter| !adapter.is_software()).ok_or("no GPU was found")?;
+        if on_cpu < seconds(Some(adapter.kind)) {
+            return Err(format!("it should finish before {} would", adapter.name));
+        }
+        let unusable = |error: Error| format!("the GPU cannot be used: {error}");
+        let gpu = gpu::Device::on(adapter, &gpu::Options::default()).await.map_err(unusable)?;
+        let hardware = Self::on(gpu, model, options).await.map_err(unusable)?;
+        Ok(Self { reason: Some("it should finish before the CPU would".into()), ..hardware })
+    }
+
+    /// The kind of GPU, or nothing on the CPU.
+    pub fn gpu_kind(&self) -> Option<AdapterKind> {
+        self.gpu.as_ref().map(|gpu| gpu.adapter().kind)
+    }
+
+    pub fn used(&self) -> DeviceUsed {
+        let (kind, name) = match &self.gpu {
+            Some(gpu) => (DeviceKind::Gpu, gpu.adapter().name.clone()),
+            None => (DeviceKind::Cpu, format!("{} threads", rayon::current_num_threads())),
+        };
+        DeviceUsed { kind, name, reason: self.reason.clone(), precision: self.precision }
+    }
+
+    /// Takes the next rung of the ladder, or `least` if that is higher, and tells whether there was one.
+    /// The new ensemble has no chains.
+    pub async fn climb(&mut self, model: &Model, least: Precision) -> Result<bool> {
+        let Some(gpu) = &self.gpu else { return Ok(false) };
+        let mut rungs = [Precision::WideEnergy, Precision::Wide].into_iter();
+        match rungs.find(|&rung| rung > self.precision && rung >= least) {
+            Some(rung) => {
+                self.ensemble = Backend::Gpu(Box::new(Gpu::new(gpu, model, rung).await?));
+                self.precision = rung;
+            }
+            None if self.must_stay => return Ok(false),
+            None => self.leave_gpu(model, "no precision of the GPU was enough".into()),
+        }
+        Ok(true)
+    }
+
+    /// Replaces an ensemble that failed, and says how; or gives the error back. The new ensemble has no chains.
+    pub async fn replace(&mut self, model: &Model, error: Error) -> Result<String> {
+        let Some(gpu) = self.gpu.clone().filter(|_| matches!(error.kind, ErrorKind::Device | ErrorKind::Unsupported))
+        else {
+            return Err(error);
+        };
+        self.losses += 1;
+        if error.kind == ErrorKind::Device && self.losses <= REOPENINGS && self.reopen(&gpu, model).await.is_ok() {
+            return Ok(format!("The GPU failed ({error}), so it was opened again and the chains resumed."));
+        }
+        if self.must_stay {
+            return Err(error);
+        }
+        self.leave_gpu(model, format!("the GPU failed: {error}"));
+        Ok(format!("The GPU failed ({error}), so the chains moved to the CPU."))
+    }
+
+    pub fn leave_gpu(&mut self, model: &Model, reason: String) {
+        if self.gpu.is_some() {
+            *self = Self::cpu(model, self.cancel.clone(), Some(reason));
+        }
+    }
+
+    async fn reopen(&mut self, lost: &gpu::Device, model: &Model) -> Result<()> {
+        let gpu = gpu::Device::on(lost.adapter(), &gpu::Options::default()).await?;
+        self.ensemble = Backend::Gpu(Box::new(Gpu::new(&gpu, model, self.precision).await?));
+        self.gpu = Some(gpu);
+        Ok(())
+    }
+}
+
+/// For an easy posterior, on a kind of GPU or on the CPU.
+fn expected_seconds(model: &Model, options: &Options, gpu: Option<AdapterKind>) -> f64 {
+    let work = step_work(model);
+    let chains = budget::chains(options, model.dimension, work, gpu);
+    let gradients = budget::typical_gradients(options, model.dimension, chains);
+    match gpu {
+        Some(kind) => GPU_START_SECONDS + gradients / chains as f64 * gpu::step_seconds(model, chains, kind),
+        None => {
+            let cores = rayon::current_num_threads().min(chains.div_ceil(crate::machine::LANES));
+            gradients * work / (CORE_SPEED * cores as f64)
+        }
+    }
+}
+
+macro_rules! either {
+    ($backend:expr, $ensemble:ident => $call:expr) => {
+        match $backend {
+            Backend::Cpu($ensemble) => $call,
+            Backend::Gpu($ensemble) => $call,
+        }
+    };
+}
+
+impl Ensemble for Backend {
+    async fn place(&mut self, metric: &Metric, positions: &DMatrix<f64>) -> Result<Vec<f64>> {
+        either!(self, ensemble => ensemble.place(metric, positions).await)
+    }
+
+    async fn propose(&mut self, trajectory: &Trajectory<'_>) -> Result<Vec<Proposal>> {
+        either!(self, ensemble => ensemble.propose(trajectory).await)
+    }
+
+    async fn proposed_positions(&mut self, chains: &[usize]) -> Result<DMatrix<f64>> {
+        either!(self, ensemble => ensemble.proposed_positions(chains).await)
+    }
+
+    fn accept(&mut self, accepted: &[bool]) {
+        either!(self, ensemble => ensemble.accept(accepted));
+    }
+
+    async fn positions(&mut self) -> Result<DMatrix<f64>> {
+        either!(self, ensemble => ensemble.positions().await)
+    }
+
+    async fn gradients(&mut self) -> Result<DMatrix<f64>> {
+        either!(self, ensemble => ensemble.gradients().await)
+    }
+}
