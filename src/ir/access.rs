@@ -51,6 +51,11 @@ impl Effects {
         self.writes(memory) || self.loaded.contains(&memory)
     }
 
+    /// Whether all that they do to a memory, if anything, is add to it.
+    pub fn only_adds_to(&self, memory: MemoryId) -> bool {
+        !self.loaded.contains(&memory) && !self.stored.contains(&memory)
+    }
+
     pub fn written(&self) -> impl Iterator<Item = MemoryId> {
         self.stored.union(&self.added).copied()
     }
@@ -73,36 +78,13 @@ pub struct LoopUses(pub BTreeMap<MemoryId, LoopUse>);
 
 impl LoopUses {
     pub fn of(program: &Program, counted: &Loop) -> Self {
-        let effects = Effects::of(&counted.body);
-        let mut inside = Inside { program, index: counted.index, definitions: FxHashMap::default() };
-        // For each memory and dimension: the index that all accesses so far have there, if it tells turns apart.
-        let mut separating: BTreeMap<MemoryId, Vec<Option<Value>>> = BTreeMap::new();
-        walk(&counted.body, &mut |stmt| {
-            match stmt {
-                Stmt::Let(name, op) => drop(inside.definitions.insert(*name, Some(op))),
-                Stmt::For(inner) => drop(inside.definitions.insert(inner.index, None)),
-                Stmt::Grow { memory, .. } => drop(separating.insert(*memory, Vec::new())),
-                _ => {}
-            }
-            if let Some(place) = stmt.place().filter(|place| effects.writes(place.memory)) {
-                let first = || place.indexes.iter().map(|&index| inside.separates(index).then_some(index)).collect();
-                for (common, index) in
-                    separating.entry(place.memory).or_insert_with(first).iter_mut().zip(&place.indexes)
-                {
-                    *common = common.filter(|common| common == index);
-                }
-            }
-        });
-        let uses = separating.into_iter().filter(|(memory, _)| effects.writes(*memory)).map(|(memory, dimensions)| {
-            if dimensions.iter().any(Option::is_some) {
-                (memory, LoopUse::Disjoint)
-            } else if effects.loaded.contains(&memory) || effects.stored.contains(&memory) {
-                (memory, LoopUse::Carried)
-            } else {
-                (memory, LoopUse::Reduced)
-            }
-        });
-        Self(uses.collect())
+        let (effects, footprints) = (Effects::of(&counted.body), Footprints::of(program, counted));
+        let usage = |memory| match footprints.separating_dimension(memory) {
+            Some(_) => LoopUse::Disjoint,
+            None if effects.only_adds_to(memory) => LoopUse::Reduced,
+            None => LoopUse::Carried,
+        };
+        Self(effects.written().map(|memory| (memory, usage(memory))).collect())
     }
 
     /// Whether the turns may run in any order, or side by side.
@@ -111,31 +93,78 @@ impl LoopUses {
     }
 }
 
-/// The names that a loop's body defines; an inner loop's index has no operation.
-struct Inside<'a> {
-    program: &'a Program,
-    index: Name,
-    definitions: FxHashMap<Name, Option<&'a Op>>,
+/// An index that is one number in each turn of a loop, and a different one in every turn: what is done to the loop's
+/// own index, step by step, to make it.
+type Separator = Vec<Step>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Step {
+    /// With a value from outside the loop as the second operand.
+    Apply(Binary, Value),
+    SubtractFrom(Value),
+    LookUp(MemoryId),
 }
 
-impl Inside<'_> {
-    fn invariant(&self, value: Value) -> bool {
-        value.name().is_none_or(|name| name != self.index && !self.definitions.contains_key(&name))
+/// For each memory that a loop touches, and each of its dimensions, the separator that all accesses share there.
+#[derive(Clone, Debug)]
+pub struct Footprints(FxHashMap<MemoryId, Vec<Option<Separator>>>);
+
+impl Footprints {
+    pub fn of(program: &Program, counted: &Loop) -> Self {
+        // The names that the loop defines, with the separator of each that is one.
+        let mut inside: FxHashMap<Name, Option<Separator>> = [(counted.index, Some(Vec::new()))].into_iter().collect();
+        let mut footprints = FxHashMap::<MemoryId, Vec<Option<Separator>>>::default();
+        walk(&counted.body, &mut |stmt| {
+            let separator = |value: &Value| inside.get(&value.name()?)?.as_ref();
+            if let Some(place) = stmt.place().filter(|place| !place.indexes.is_empty()) {
+                let first = || place.indexes.iter().map(|index| separator(index).cloned()).collect();
+                for (common, index) in
+                    footprints.entry(place.memory).or_insert_with(first).iter_mut().zip(&place.indexes)
+                {
+                    common.take_if(|common| Some(&*common) != separator(index));
+                }
+            }
+            match stmt {
+                Stmt::Let(name, op) => {
+                    let outside = |value: Value| value.name().is_none_or(|name| !inside.contains_key(&name));
+                    let step = step(program, op, outside);
+                    let found = step.and_then(|(from, step)| Some([separator(&from)?.as_slice(), &[step]].concat()));
+                    inside.insert(*name, found);
+                }
+                Stmt::For(inner) => drop(inside.insert(inner.index, None)),
+                Stmt::Grow { memory, .. } => drop(footprints.insert(*memory, Vec::new())),
+                _ => {}
+            }
+        });
+        Self(footprints)
     }
 
-    /// Whether a value is one number in each turn, and a different one in every turn.
-    fn separates(&self, value: Value) -> bool {
-        let Some(name) = value.name() else { return false };
-        match self.definitions.get(&name) {
-            Some(Some(Op::Binary(Binary::Add | Binary::Subtract, x, y))) => {
-                (self.invariant(*y) && self.separates(*x)) || (self.invariant(*x) && self.separates(*y))
-            }
-            Some(Some(Op::Binary(Binary::Multiply, x, Value::Int(factor)))) => *factor != 0 && self.separates(*x),
-            Some(Some(Op::Load(place))) => {
-                self.program.table(place.memory).is_some_and(|table| table.distinct)
-                    && matches!(place.indexes[..], [index] if self.separates(index))
-            }
-            _ => name == self.index,
+    /// A dimension in which no two turns use the same index.
+    pub fn separating_dimension(&self, memory: MemoryId) -> Option<usize> {
+        self.0.get(&memory)?.iter().position(Option::is_some)
+    }
+
+    /// Whether two loops over the same range share an element only between turns with the same index.
+    pub fn aligned(&self, other: &Self, memory: MemoryId) -> bool {
+        let dimensions = self.0.get(&memory).zip(other.0.get(&memory));
+        dimensions.is_some_and(|(ours, theirs)| {
+            ours.iter().zip(theirs).any(|(ours, theirs)| ours.is_some() && ours == theirs)
+        })
+    }
+}
+
+/// The operand and the step, if an operation takes different ints to different ints.
+fn step(program: &Program, op: &Op, outside: impl Fn(Value) -> bool) -> Option<(Value, Step)> {
+    match *op {
+        Op::Binary(op @ (Binary::Add | Binary::Subtract), x, y) if outside(y) => Some((x, Step::Apply(op, y))),
+        Op::Binary(Binary::Add, x, y) if outside(x) => Some((y, Step::Apply(Binary::Add, x))),
+        Op::Binary(Binary::Subtract, x, y) if outside(x) => Some((y, Step::SubtractFrom(x))),
+        Op::Binary(Binary::Multiply, x, y @ Value::Int(factor)) if factor != 0 => {
+            Some((x, Step::Apply(Binary::Multiply, y)))
         }
+        Op::Load(ref place) if place.indexes.len() == 1 && program.table(place.memory)?.distinct => {
+            Some((place.indexes[0], Step::LookUp(place.memory)))
+        }
+        _ => None,
     }
 }

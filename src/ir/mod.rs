@@ -14,15 +14,19 @@
 //! [`Stmt::Target`] and [`Memory::fill`] are gone by the time that a program runs.
 
 mod access;
+mod builder;
 pub(crate) mod math;
 mod primitive;
+mod print;
+mod validate;
 mod variation;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-pub use self::access::{Effects, LoopUse, LoopUses};
+pub use self::access::{Effects, Footprints, LoopUse, LoopUses};
+pub use self::builder::{Builder, Licence};
 pub use self::primitive::{Binary, Random, Unary};
 pub use self::variation::Variation;
 use crate::error::{Error, ErrorKind, Span};
@@ -206,8 +210,9 @@ pub struct Term {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TermKind {
-    Prior,
-    Likelihood,
+    /// From `~` or `target +=`.
+    Density,
+    /// From a constraint or `jacobian +=`.
     Jacobian,
 }
 
@@ -248,12 +253,12 @@ pub struct Model {
     pub gradient: Program,
     /// Gives the log density and the gradient, and makes every check.
     pub value_and_gradient: Program,
+    /// Gives the parameters' elements as its output: the start of what `generate` gives, with no draws or prints.
+    pub constrain: Program,
     /// Gives the `variables`' elements as its output.
     pub generate: Program,
     /// Parameters, transformed parameters and generated quantities, in the source's order.
     pub variables: Vec<Variable>,
-    /// The source's statements that add to the log density.
-    pub terms: Vec<Term>,
 }
 
 /// A variable that a fit reports. Each member of a tuple is one, named as in `pair.1`.
@@ -370,6 +375,19 @@ impl Stmt {
         }
     }
 
+    /// The memory that the statement itself declares or changes.
+    pub fn written(&self) -> Option<MemoryId> {
+        match self {
+            Self::Declare { memory, .. } | Self::Grow { memory, .. } => Some(*memory),
+            Self::Store(place, _) | Self::Add(place, _) => Some(place.memory),
+            _ => None,
+        }
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self, Self::For(_) | Self::While { .. })
+    }
+
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         match self {
             Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
@@ -397,6 +415,11 @@ pub fn walk<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
         visit(stmt);
         stmt.blocks().for_each(|inner| walk(inner, visit));
     }
+}
+
+impl Trips {
+    /// A guess, for a loop that nothing is known of.
+    pub const UNKNOWN: Self = Self { never_zero: false, mean: 8.0 };
 }
 
 impl Table {

@@ -31,7 +31,7 @@ fn gaussian(precision: &DMatrix<f64>, guard: impl Fn(&mut Writer, Value)) -> Mod
     });
     let [value, gradient, value_and_gradient] = [(); 3].map(|()| writer.program.clone());
     let generate = Program::default();
-    Model { dimension, value, gradient, value_and_gradient, generate, variables: Vec::new(), terms: Vec::new() }
+    Model { dimension, value, gradient, value_and_gradient, constrain: generate.clone(), generate, variables: Vec::new() }
 }
 
 fn normals(key: u64, rows: usize, columns: usize) -> DMatrix<f64> {

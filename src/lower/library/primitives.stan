@@ -13,6 +13,8 @@ int is_finite(real x);
 // Stan has these for two ints only.
 real min(real x, real y);
 real max(real x, real y);
+// A constant: 0 in transformed data and generated quantities, where nothing is differentiated.
+int has_derivative();
 // How far a constraint may be missed: 1e-8 in f64, and more where the arithmetic is narrower.
 real tolerance();
 // Rounds towards zero, with no check; unlike to_int, it takes a parameter.
