@@ -1,6 +1,7 @@
 //! Tests that run real shaders. With no adapter they show as ignored, with the reason; in CI they fail.
 
 mod device;
+mod functions;
 mod primitives;
 mod random;
 
@@ -18,7 +19,7 @@ macro_rules! tests {
     };
 }
 
-const MODULES: &[&[Test]] = &[device::TESTS, primitives::TESTS, random::TESTS];
+const MODULES: &[&[Test]] = &[device::TESTS, functions::TESTS, primitives::TESTS, random::TESTS];
 
 fn main() {
     let absent = pollster::block_on(adapters()).is_empty() && std::env::var_os("CI").is_none();

@@ -3,5 +3,6 @@
 mod api;
 mod command;
 mod data;
+mod functions;
 mod session;
 mod stan;

@@ -130,12 +130,12 @@ real von_mises_tail(real y, real mu, real kappa, int above) {
   real total = negative_infinity();
   for (j in 0:3) {
     real slope = first + j;
-    real until = to <= (slope + 1) * pi() ? to : (slope + 1) * pi();
-    if (until > from) {
+    real stop = to <= (slope + 1) * pi() ? to : (slope + 1) * pi();
+    if (stop > from) {
       real peak = 2 * floor(0.5 * (slope + 1));
-      real near = peak > slope ? peak * pi() - until : from - peak * pi();
-      total = log_sum_exp(total, von_mises_slope_mass(near, near + (until - from), kappa));
-      from = until;
+      real near = peak > slope ? peak * pi() - stop : from - peak * pi();
+      total = log_sum_exp(total, von_mises_slope_mass(near, near + (stop - from), kappa));
+      from = stop;
     }
   }
   return total - von_mises_log_normalizer(kappa);

@@ -47,7 +47,7 @@ int bernoulli_logit_rng(real alpha) {
 
 // The clamps change no value. They stop the infinite slope of an outcome that has no chance and did not happen.
 real trials_kernel(int n, int N, real theta) {
-  return scaled(n, log(theta > 0 ? theta : 0)) + scaled(N - n, log1p(theta < 1 ? -theta : -1));
+  return scaled(n, log(max(theta, 0.0))) + scaled(N - n, log1p(-min(theta, 1.0)));
 }
 
 real binomial_lpmf(int n, int N, real theta) {

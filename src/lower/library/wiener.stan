@@ -105,7 +105,7 @@ real wiener_full(real y, real alpha, real tau, real beta, real delta, real var_d
   require_wiener(y, alpha, tau, beta, delta);
   check_nonnegative_finite(var_delta);
   check_nonnegative(var_beta);
-  check_less(var_beta, 2 * fmin(beta, 1 - beta));
+  check_less(var_beta, 2 * min(beta, 1 - beta));
   check_nonnegative_finite(var_tau);
   array[24] real nodes = legendre_nodes();
   array[24] real weights = legendre_weights();

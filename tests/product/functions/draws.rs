@@ -1,0 +1,41 @@
+//! Each `_rng` function against a cdf.
+
+use manychain::data::Data;
+use rayon::prelude::*;
+
+use super::generate;
+use super::suite::{assert_none, chosen_topics, compile};
+
+const DRAWS: usize = 4000;
+/// The Kolmogorov-Smirnov distance, times the root of the number of draws, that chance passes once in 50,000 times.
+const CRITICAL: f64 = 2.4;
+
+/// How far the cdf at the draws is from uniform. A discrete draw is spread evenly over its step.
+fn distance(line: &str, functions: &str) -> Result<f64, String> {
+    let (draw, cdf) = line.split_once(" ~ ").ok_or("expected `~`")?;
+    let spread = match draw.contains("int n =") {
+        true => format!("n -= 1; u[draw_] += uniform_rng(0, 1) * (({cdf}) - u[draw_]);"),
+        false => String::new(),
+    };
+    let source = format!(
+        "functions {{\n{functions}}}\ngenerated quantities {{\n  vector[{DRAWS}] u;\n  \
+         for (draw_ in 1:{DRAWS}) {{ {draw}; u[draw_] = {cdf}; {spread} }}\n}}\n"
+    );
+    let mut levels = generate(&compile(&source, &Data::new())?, &[]).map_err(|failure| failure.message)?;
+    levels.sort_by(f64::total_cmp);
+    let gaps = levels.iter().enumerate().map(|(rank, level)| (level - (rank as f64 + 0.5) / DRAWS as f64).abs());
+    Ok(gaps.max_by(f64::total_cmp).ok_or("no draws")? * (DRAWS as f64).sqrt())
+}
+
+#[test]
+fn draws_follow_their_distributions() {
+    let mut faults = Vec::new();
+    for topic in chosen_topics("draws") {
+        faults.par_extend(topic.lines.par_iter().filter_map(|(place, line)| match distance(line, &topic.functions) {
+            Ok(distance) if distance < CRITICAL => None,
+            Ok(distance) => Some(format!("{place}: {line}\n  the distance is {distance}")),
+            Err(error) => Some(format!("{place}: {line}\n  {error}")),
+        }));
+    }
+    assert_none(&faults);
+}
