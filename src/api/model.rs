@@ -110,9 +110,7 @@ impl<'a> Model<'a> {
     /// The compiled programs as text. Its form may change in any release.
     pub fn ir(&self) -> String {
         let ir::Model { value, gradient, generate, .. } = &*self.ir;
-        format!(
-            "// The log density\n{value:#?}\n// Its gradient\n{gradient:#?}\n// The variables of a draw\n{generate:#?}"
-        )
+        format!("// The log density\n{value}\n// Its gradient\n{gradient}\n// The variables of a draw\n{generate}")
     }
 
     /// The shader that a large card would run, or what keeps the model off the GPU. It needs no device.
