@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::device::Hardware;
+use super::device::{Hardware, SOONER_ON_CPU};
 use super::{Densities, Device, Options};
 use crate::backend::cpu::Cpu;
 use crate::backend::{Ensemble, Metric, Precision};
@@ -28,9 +28,7 @@ pub async fn density(model: &Model, device: Device, points: &DMatrix<f64>) -> Re
         return Err(Error::data(format!("a point has {given} coordinates, but the model has {needed}")));
     }
     let mut hardware = match device {
-        Device::Auto => {
-            Hardware::cpu(model, Default::default(), Some("it should finish before a GPU could start".into()))
-        }
+        Device::Auto => Hardware::cpu(model, Default::default(), Some(SOONER_ON_CPU.into())),
         _ => Hardware::choose(model, &Options { device, ..Options::default() }).await?,
     };
     let origin = Metric::identity(model.dimension);

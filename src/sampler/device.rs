@@ -10,6 +10,9 @@ use crate::backend::{Ensemble, Metric, Precision, Proposal, Trajectory};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Model;
 
+pub const ONLY_ON_CPU: &str = "NUTS runs only there";
+pub const SOONER_ON_CPU: &str = "it should finish before a GPU could start";
+
 /// About how long a GPU takes to open and to compile its kernels.
 const GPU_START_SECONDS: f64 = 0.5;
 /// About how many of a gradient's operations one core does in a second.
@@ -36,11 +39,14 @@ pub enum Backend {
 
 impl Hardware {
     pub async fn choose(model: &Model, options: &Options) -> Result<Self> {
-        let reason = match options.device {
-            Device::Gpu => return Self::on(gpu::Device::open(&gpu::Options::default()).await?, model, options).await,
-            Device::Cpu => None,
-            Device::Auto if options.sampler == Sampler::Nuts => Some("NUTS runs only there".into()),
-            Device::Auto => match Self::quicker_gpu(model, options).await {
+        let reason = match (options.device, &options.gpu) {
+            (Device::Cpu, _) => None,
+            _ if options.sampler == Sampler::Nuts => Some(ONLY_ON_CPU.into()),
+            (_, Some(gpu)) => return Self::on(gpu.clone(), model, options).await,
+            (Device::Gpu, None) => {
+                return Self::on(gpu::Device::open(&gpu::Options::default()).await?, model, options).await;
+            }
+            (Device::Auto, None) => match Self::quicker_gpu(model, options).await {
                 Ok(hardware) => return Ok(hardware),
                 Err(reason) => Some(reason),
             },
@@ -64,7 +70,7 @@ impl Hardware {
         let seconds = |kind| expected_seconds(model, options, kind);
         let on_cpu = seconds(None);
         if on_cpu < GPU_START_SECONDS {
-            return Err("it should finish before a GPU could start".into());
+            return Err(SOONER_ON_CPU.into());
         }
         let adapters = gpu::adapters().await;
         let adapter = adapters.iter().find(|adapter| !adapter.is_software()).ok_or("no GPU was found")?;

@@ -4,6 +4,7 @@ use super::adapt::Adaptation;
 use super::audit::{Audit, audit_all};
 use super::chains::Chains;
 use super::collect::{Kept, collect};
+use super::device::ONLY_ON_CPU;
 use super::fit::{Fit, Outcome, Stop};
 use super::search::{MOST_ITERATIONS, search};
 use super::seed::seed;
@@ -147,7 +148,7 @@ fn last_resort(fit: &mut Fit<'_>, chains: &mut Chains, failed: Outcome) -> Resul
     let starts = chains.positions.select_columns(&firsts.collect::<Vec<_>>());
     match nuts::from_starts(fit, &starts, nuts::CAREFUL_ACCEPTANCE) {
         Ok(outcome) if outcome.problems.is_empty() && outcome.draws.tally.divergent == 0 => {
-            chains.hardware.leave_gpu(fit.model, "NUTS runs only there".to_owned());
+            chains.hardware.leave_gpu(fit.model, ONLY_ON_CPU.to_owned());
             Ok(outcome)
         }
         Err(Stop::Failed(error)) => Err(error.into()),

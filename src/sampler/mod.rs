@@ -44,7 +44,6 @@ use self::device::Hardware;
 use self::fit::Fit;
 pub use self::options::{Cancel, DEFAULT_ESS, Device, Options, Sampler};
 pub use self::run::{Densities, DeviceKind, DeviceUsed, Effort, Progress, Run, Transition, Work};
-use crate::backend::gpu;
 use crate::error::Result;
 use crate::ir::Model;
 
@@ -52,16 +51,4 @@ use crate::ir::Model;
 pub async fn sample(model: &Model, options: &Options, progress: &mut dyn FnMut(Progress<'_>)) -> Result<Run> {
     let fit = Fit::new(model, options, progress)?;
     fit.run(Hardware::choose(model, options).await?).await
-}
-
-/// The same as [`sample`], starting on a GPU that is already open. Unless `options.device` is [`Device::Gpu`], the
-/// run may move to the CPU.
-pub async fn sample_on(
-    gpu: &gpu::Device,
-    model: &Model,
-    options: &Options,
-    progress: &mut dyn FnMut(Progress<'_>),
-) -> Result<Run> {
-    let fit = Fit::new(model, options, progress)?;
-    fit.run(Hardware::on(gpu.clone(), model, options).await?).await
 }

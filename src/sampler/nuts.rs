@@ -54,7 +54,6 @@ struct Density {
 struct Rejection(Failure);
 
 pub async fn run(fit: &mut Fit<'_>, chains: &mut Chains) -> Result<Outcome, Stop> {
-    chains.hardware.leave_gpu(fit.model, "NUTS runs only there".to_owned());
     start(fit, chains, fit.options.chains.unwrap_or(CHAINS)).await?;
     from_starts(fit, &chains.positions, DEFAULT_ACCEPTANCE)
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::backend::gpu;
 use crate::error::{Error, Result};
 
 /// The effective draws that a fit aims for unless it is told otherwise.
@@ -58,6 +59,8 @@ pub struct Options {
     pub init: Vec<Option<f64>>,
     pub seed: u64,
     pub cancel: Cancel,
+    /// A GPU that is already open, to start on unless `device` is [`Device::Cpu`].
+    pub gpu: Option<gpu::Device>,
 }
 
 impl Cancel {

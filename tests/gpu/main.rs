@@ -1,7 +1,10 @@
 //! Tests that run real shaders. With no adapter they show as ignored, with the reason; in CI they fail.
 
 mod device;
+mod fits;
 mod functions;
+#[path = "../common/posteriors.rs"]
+mod posteriors;
 mod primitives;
 mod random;
 
@@ -19,7 +22,7 @@ macro_rules! tests {
     };
 }
 
-const MODULES: &[&[Test]] = &[device::TESTS, functions::TESTS, primitives::TESTS, random::TESTS];
+const MODULES: &[&[Test]] = &[device::TESTS, fits::TESTS, functions::TESTS, primitives::TESTS, random::TESTS];
 
 fn main() {
     let absent = pollster::block_on(adapters()).is_empty() && std::env::var_os("CI").is_none();
