@@ -253,6 +253,9 @@ pub struct Model {
     pub gradient: Program,
     /// Gives the log density and the gradient, and makes every check.
     pub value_and_gradient: Program,
+    /// The density with its `Target`s still in place. It runs only after a pass such as
+    /// [`blaming`](crate::passes::blaming).
+    pub terms: Program,
     /// Gives the parameters' elements as its output: the start of what `generate` gives, with no draws or prints.
     pub constrain: Program,
     /// Gives the `variables`' elements as its output.

@@ -43,6 +43,7 @@ pub struct Densities {
     pub value: Program,
     pub gradient: Program,
     pub value_and_gradient: Program,
+    pub terms: Program,
 }
 
 /// Runs a program that has no input.
@@ -71,7 +72,7 @@ pub fn densities(program: Program, effort: Effort) -> Result<Densities, Failure>
         Effort::Least => terms::split(program),
         Effort::Full => optimised(program)?,
     };
-    let mut value = program.clone();
+    let (terms, mut value) = (program.clone(), program.clone());
     terms::add_up(&mut value);
 
     edit::retain(&mut program.body, &|stmt| !matches!(stmt, Stmt::Print { .. }));
@@ -97,7 +98,14 @@ pub fn densities(program: Program, effort: Effort) -> Result<Densities, Failure>
         value: finish(value, false),
         gradient: finish(gradient, true),
         value_and_gradient: finish(both, true),
+        terms,
     })
+}
+
+/// Turns [`Densities::terms`] into a program that fails at the first statement whose term is not finite.
+pub fn blaming(mut program: Program) -> Program {
+    terms::check_finite(&mut program);
+    finish::finish(tidy(program, Licence::Exact))
 }
 
 fn optimised(program: Program) -> Result<Program, Failure> {

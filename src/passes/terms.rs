@@ -37,6 +37,19 @@ pub fn add_up(program: &mut Program) {
     });
 }
 
+/// Replaces each term by a check that it is finite.
+pub fn check_finite(program: &mut Program) {
+    edit::rewrite(program, |writer, stmt| {
+        let Stmt::Target(term, value) = stmt else { return writer.block.push(stmt) };
+        let size = writer.unary(Unary::Abs, value);
+        let condition = writer.binary(Binary::Less, size, Value::real(f64::INFINITY));
+        let text = vec!["this statement adds ".to_owned(), " to the log density".to_owned()];
+        let site = SiteId(writer.program.sites.len() as u32);
+        writer.program.sites.push(Site { span: term.span, text, fatal: false }.into());
+        writer.block.push(Stmt::Check { condition, site, values: vec![value] });
+    });
+}
+
 struct Splitter {
     definitions: Definitions,
     /// How many statements load each memory.

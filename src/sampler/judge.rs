@@ -48,7 +48,7 @@ pub struct Finding {
 impl<'a> Judge<'a> {
     pub fn new(model: &'a Model, required_ess: usize) -> Self {
         let elements = parameters(model).map(|variable| variable.elements.end).max().unwrap_or(0);
-        let (constrain, features) = (Runner::new(&model.generate), vec![Vec::new(); elements + 1]);
+        let (constrain, features) = (Runner::new(&model.constrain), vec![Vec::new(); elements + 1]);
         Self { model, constrain, features, thinning: 1, required_ess: required_ess as f64 }
     }
 

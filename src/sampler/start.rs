@@ -12,6 +12,7 @@ use crate::backend::cpu::Evaluator;
 use crate::diagnostics::Problem;
 use crate::error::{Error, ErrorKind};
 use crate::ir::Model;
+use crate::passes;
 
 /// Stan's: starts are uniform within this of zero.
 const RADIUS: f64 = 2.0;
@@ -79,7 +80,9 @@ fn fault(model: &Model, position: &[f64]) -> Option<Error> {
         Err(failure) => return Some(failure.into()),
     };
     if !log_density.is_finite() {
-        return Some(Error::new(ErrorKind::Program, format!("the log density is {log_density}")));
+        let blamed = Evaluator::new(&passes::blaming(model.terms.clone())).evaluate(position, &mut []).err();
+        let whole = || Error::new(ErrorKind::Program, format!("the log density is {log_density}"));
+        return Some(blamed.map_or_else(whole, Error::from));
     }
     gradient.iter().position(|slope| !slope.is_finite()).map(|coordinate| {
         let (variable, name) = coordinate_name(model, coordinate);

@@ -29,9 +29,18 @@ fn gaussian(precision: &DMatrix<f64>, guard: impl Fn(&mut Writer, Value)) -> Mod
             writer.add(total, &[], term);
         });
     });
-    let [value, gradient, value_and_gradient] = [(); 3].map(|()| writer.program.clone());
+    let [value, gradient, value_and_gradient, terms] = [(); 4].map(|()| writer.program.clone());
     let generate = Program::default();
-    Model { dimension, value, gradient, value_and_gradient, constrain: generate.clone(), generate, variables: Vec::new() }
+    Model {
+        dimension,
+        value,
+        gradient,
+        value_and_gradient,
+        terms,
+        constrain: generate.clone(),
+        generate,
+        variables: Vec::new(),
+    }
 }
 
 fn normals(key: u64, rows: usize, columns: usize) -> DMatrix<f64> {
