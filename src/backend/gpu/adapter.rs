@@ -78,6 +78,9 @@ impl Limits {
         workgroups: 65_535,
     };
 
+    pub(super) const LARGE_CARD: Self =
+        Self { binding_bytes: 1 << 30, storage_buffers: 16, workgroup_bytes: 48 << 10, ..Self::WEB };
+
     /// The lower of each pair of limits.
     pub(super) fn within(self, other: Self) -> Self {
         Self {

@@ -1,6 +1,7 @@
 //! An open device: its buffers, pipelines and submissions, with every failure as an error value.
 
 use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Poll, Waker};
@@ -51,6 +52,10 @@ struct Shared {
     submissions: AtomicU64,
     fault: OnceLock<(u64, Fault)>,
 }
+
+/// Something that wgpu made, and what went wrong with it, which a browser tells only later.
+type Attempt<T> = (T, Pin<Box<dyn Future<Output = Option<wgpu::Error>> + Send>>);
+type Compiled = (wgpu::ShaderModule, wgpu::ComputePipeline);
 
 /// How a kernel uses the buffer at one binding.
 #[derive(Clone, Copy, Debug)]
@@ -116,6 +121,7 @@ impl Device {
             submissions: AtomicU64::new(0),
             fault: OnceLock::new(),
         }));
+        super::self_test::run(&device).await?;
         Ok(device)
     }
 
@@ -170,14 +176,14 @@ impl Device {
         self.0.failure.get().map_or(Ok(()), |cause| Err(self.error(cause)))
     }
 
-    /// Makes something, and catches what goes wrong with it, so that the device stays usable.
-    async fn attempt<T>(&self, make: impl FnOnce(&wgpu::Device) -> T) -> (T, Option<wgpu::Error>) {
+    /// Makes something now, and catches what goes wrong with it, so that the device stays usable.
+    fn attempt<T>(&self, make: impl FnOnce(&wgpu::Device) -> T) -> Attempt<T> {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         let [outer, middle, inner] =
             [Validation, Internal, OutOfMemory].map(|kind| self.0.handle.push_error_scope(kind));
         let made = make(&self.0.handle);
         let [inner, middle, outer] = [inner.pop(), middle.pop(), outer.pop()];
-        (made, inner.await.or(middle.await).or(outer.await))
+        (made, Box::pin(async { inner.await.or(middle.await).or(outer.await) }))
     }
 
     async fn buffer(&self, words: usize, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
@@ -188,7 +194,8 @@ impl Device {
         }
         let usage = usage | wgpu::BufferUsages::COPY_DST;
         let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
-        let (buffer, error) = self.attempt(|device| device.create_buffer(&descriptor)).await;
+        let (buffer, error) = self.attempt(|device| device.create_buffer(&descriptor));
+        let error = error.await;
         self.check()?;
         error.map_or(Ok(buffer), |_| Err(too_large()))
     }
@@ -243,58 +250,34 @@ impl Device {
         self.0.handle.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
     }
 
-    /// Compiles the entry point `main`, with wgpu's run-time checks.
-    pub(super) async fn pipeline(&self, source: &str, layout: &wgpu::BindGroupLayout) -> Result<wgpu::ComputePipeline> {
-        self.compile(layout, |device| device.create_shader_module(describe(source))).await
-    }
-
-    /// Compiles the entry point `main` without wgpu's run-time checks, which can double a kernel's time.
+    /// Compiles the entry point `main` without wgpu's run-time checks, which can double a kernel's time. The work is
+    /// done before this returns, so that threads can compile side by side.
     ///
     /// # Safety
     ///
     /// The kernel's indexes must stay in range, and its loops must end.
-    pub(super) async unsafe fn trusted_pipeline(
-        &self,
+    pub(super) unsafe fn trusted_pipeline<'a>(
+        &'a self,
         source: &str,
         layout: &wgpu::BindGroupLayout,
-    ) -> Result<wgpu::ComputePipeline> {
+    ) -> impl Future<Output = Result<wgpu::ComputePipeline>> + use<'a> {
         let checks = wgpu::ShaderRuntimeChecks { int_div_checks: true, ..wgpu::ShaderRuntimeChecks::unchecked() };
         // SAFETY: the caller makes the promises that the checks would have kept.
-        self.compile(layout, |device| unsafe { device.create_shader_module_trusted(describe(source), checks) }).await
+        let compiled = self.attempt(|device| {
+            compile(device, unsafe { device.create_shader_module_trusted(describe(source), checks) }, layout)
+        });
+        self.vet(compiled)
     }
 
-    async fn compile(
-        &self,
-        layout: &wgpu::BindGroupLayout,
-        module: impl FnOnce(&wgpu::Device) -> wgpu::ShaderModule,
-    ) -> Result<wgpu::ComputePipeline> {
-        let (module, error) = self.attempt(module).await;
-        let refused = |cause: String| self.error(format!("a kernel does not compile. {cause}"));
-        if let Some(error) = error {
-            let details = module.get_compilation_info().await.messages.into_iter().next();
-            return Err(refused(details.map_or(error.to_string(), |details| details.message)));
-        }
-        let made = self.attempt(|device| {
-            let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-                label: None,
-                bind_group_layouts: &[Some(layout)],
-                immediate_size: 0,
-            });
-            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: None,
-                layout: Some(&layout),
-                module: &module,
-                entry_point: Some("main"),
-                compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: false,
-                    ..Default::default()
-                },
-                cache: None,
-            })
-        });
-        let (pipeline, error) = made.await;
-        self.check()?;
-        error.map_or(Ok(pipeline), |error| Err(refused(error.to_string())))
+    async fn pipeline(&self, source: &str, layout: &wgpu::BindGroupLayout) -> Result<wgpu::ComputePipeline> {
+        self.vet(self.attempt(|device| compile(device, device.create_shader_module(describe(source)), layout))).await
+    }
+
+    async fn vet(&self, ((module, pipeline), error): Attempt<Compiled>) -> Result<wgpu::ComputePipeline> {
+        let Some(error) = error.await else { return self.check().map(|()| pipeline) };
+        let details = module.get_compilation_info().await.messages.into_iter().next();
+        let cause = details.map_or(error.to_string(), |details| details.message);
+        Err(self.error(format!("a kernel does not compile. {cause}")))
     }
 
     /// Runs the dispatches in order as one submission, waits for them, and gives the wanted words.
@@ -345,6 +328,26 @@ impl Device {
 
 fn describe(source: &str) -> wgpu::ShaderModuleDescriptor<'_> {
     wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(source.into()) }
+}
+
+fn compile(device: &wgpu::Device, module: wgpu::ShaderModule, layout: &wgpu::BindGroupLayout) -> Compiled {
+    let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+        label: None,
+        bind_group_layouts: &[Some(layout)],
+        immediate_size: 0,
+    });
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: Some(&layout),
+        module: &module,
+        entry_point: Some("main"),
+        compilation_options: wgpu::PipelineCompilationOptions {
+            zero_initialize_workgroup_memory: false,
+            ..Default::default()
+        },
+        cache: None,
+    });
+    (module, pipeline)
 }
 
 /// Starts to map a buffer for reading.

@@ -1,72 +1,48 @@
 //! Runs whole trajectories on any GPU, through wgpu.
-#![allow(dead_code)]
+//!
+//! 1. `plan` chooses a [`Tile`] of chains by slices, the loops to split between the slices, and a home for each memory.
+//! 2. `write` turns the plan into WGSL, and puts barriers between accesses that could race.
+//! 3. `kernels` joins that to `shaders/leapfrog.wgsl` and `shaders/energy.wgsl`, and compiles both.
+//! 4. `runner` dispatches them over the buffers of `chains` and `tables`, in submissions whose length `pace` sets.
+//! 5. [`Gpu`] is all that as an [`Ensemble`](super::Ensemble), on a [`Device`] that has passed its self-test.
 
 mod adapter;
+mod chains;
 mod device;
+mod ensemble;
+mod kernels;
+mod layout;
 mod library;
-
-use nalgebra::DMatrix;
+mod pace;
+mod plan;
+mod runner;
+mod self_test;
+mod tables;
+mod write;
 
 pub use self::adapter::{Adapter, AdapterKind, Limits, adapters};
 pub use self::device::{Device, Fault, Options};
-use super::{Ensemble, Metric, Precision, Proposal, Trajectory};
+pub use self::ensemble::Gpu;
+use self::kernels::{Blueprint, Kernel};
+pub use self::plan::Tile;
+use self::plan::{Paths, work};
+use super::Precision;
 use crate::error::Result;
 use crate::ir::Model;
 
-/// The shape of a workgroup.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tile {
-    pub chains: u32,
-    /// The threads that share one chain's work.
-    pub slices: u32,
-}
-
-/// The kernels that a large card would run for this many chains.
-pub fn wgsl(_model: &Model, _precision: Precision, _chains: usize) -> Result<String> {
-    todo!()
+/// The two shaders that a large card would run for this many chains, one after the other.
+pub fn wgsl(model: &Model, precision: Precision, chains: usize) -> Result<String> {
+    let blueprint = Blueprint::new(model, precision, Limits::LARGE_CARD)?;
+    let plans = blueprint.choose(chains, AdapterKind::Discrete, Default::default())?;
+    Ok(Kernel::BOTH.map(|kernel| blueprint.source(&plans, kernel)).join("\n"))
 }
 
 /// Roughly how many arithmetic operations one chain's gradient takes.
-pub fn gradient_work(_model: &Model) -> f64 {
-    todo!()
+pub fn gradient_work(model: &Model) -> f64 {
+    work::serial(&model.gradient.body)
 }
 
-/// Roughly how long a leapfrog step of all the chains takes, in seconds, on a typical adapter of a kind.
-pub fn step_seconds(_model: &Model, _chains: usize, _kind: AdapterKind) -> f64 {
-    todo!()
-}
-
-/// Chains on a GPU.
-pub struct Gpu {}
-
-impl Gpu {
-    pub async fn new(_device: &Device, _model: &Model, _precision: Precision) -> Result<Self> {
-        todo!()
-    }
-}
-
-impl Ensemble for Gpu {
-    async fn place(&mut self, _metric: &Metric, _positions: &DMatrix<f64>) -> Result<Vec<f64>> {
-        todo!()
-    }
-
-    async fn propose(&mut self, _trajectory: &Trajectory<'_>) -> Result<Vec<Proposal>> {
-        todo!()
-    }
-
-    async fn proposed_positions(&mut self, _chains: &[usize]) -> Result<DMatrix<f64>> {
-        todo!()
-    }
-
-    fn accept(&mut self, _accepted: &[bool]) {
-        todo!()
-    }
-
-    async fn positions(&mut self) -> Result<DMatrix<f64>> {
-        todo!()
-    }
-
-    async fn gradients(&mut self) -> Result<DMatrix<f64>> {
-        todo!()
-    }
+/// Roughly how long a leapfrog step of all the chains takes, in seconds, on a good adapter of a kind.
+pub fn step_seconds(model: &Model, chains: usize, kind: AdapterKind) -> f64 {
+    Paths::of(model).tiles(chains, kind, Limits::LARGE_CARD).first().map_or(f64::INFINITY, |&(_, seconds)| seconds)
 }

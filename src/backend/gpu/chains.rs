@@ -1,0 +1,145 @@
+//! The buffers that hold an ensemble's chains. They come in batches, each as large as one binding allows.
+
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+
+use super::device::{Device, Readback};
+use super::layout::{CHAIN_WORDS, Chain, Vector, widen};
+use super::plan::{CHUNK, NEEDS, Tile};
+use crate::backend::Metric;
+use crate::error::Result;
+
+pub struct Chains {
+    pub count: usize,
+    pub batches: Vec<Batch>,
+    pub metric: Metric,
+    pub metric_buffer: wgpu::Buffer,
+    dimension: usize,
+    /// The chains of a workgroup. The last is filled out with chains that stay at the centre.
+    lanes: usize,
+}
+
+pub struct Batch {
+    pub groups: Range<usize>,
+    pub report: wgpu::Buffer,
+    pub state: wgpu::Buffer,
+    /// The words of one vector of all its chains.
+    pub vector_words: usize,
+}
+
+/// What the kernels reported of all the batches.
+pub struct Report {
+    pub chains: Vec<Chain>,
+    /// The largest sizes that did not fit.
+    pub needs: [u32; NEEDS],
+}
+
+impl Chains {
+    /// Chains at these positions, with gradients of zero.
+    pub async fn new(device: &Device, tile: Tile, metric: &Metric, positions: &DMatrix<f64>) -> Result<Self> {
+        let ((dimension, count), lanes) = (positions.shape(), tile.chains as usize);
+        let (groups, words) = (count.div_ceil(lanes).max(1), device.limits().binding_words());
+        let most_chains =
+            (words / (Vector::ALL.len() * dimension).max(1)).min(words.saturating_sub(NEEDS) / CHAIN_WORDS);
+        let most_groups = (most_chains / lanes).max(1);
+        let mut whitened = positions.clone();
+        metric.whiten(&mut whitened);
+        let mut batches = Vec::new();
+        for groups in (0..groups).step_by(most_groups).map(|first| first..groups.min(first + most_groups)) {
+            let vector_words = groups.len() * lanes * dimension;
+            let report = device.storage(NEEDS + groups.len() * lanes * CHAIN_WORDS).await?;
+            let state = device.storage(Vector::ALL.len() * vector_words).await?;
+            let mut vector = vec![0.0; vector_words];
+            for (chain, position) in
+                whitened.column_iter().skip(groups.start * lanes).take(groups.len() * lanes).enumerate()
+            {
+                for (word, &coordinate) in words_of(chain, lanes, dimension).zip(&position) {
+                    vector[word] = coordinate as f32;
+                }
+            }
+            device.write(&state, Vector::Position as usize * vector_words, &vector);
+            batches.push(Batch { groups, report, state, vector_words });
+        }
+        let metric_words = metric_words(metric, dimension.next_multiple_of(tile.slices as usize));
+        let metric_buffer = device.storage_with(bytemuck::cast_slice(&metric_words)).await?;
+        Ok(Self { count, batches, metric: metric.clone(), metric_buffer, dimension, lanes })
+    }
+
+    pub fn groups(&self) -> usize {
+        self.batches.last().map_or(0, |batch| batch.groups.end)
+    }
+
+    pub fn chunks(&self) -> usize {
+        self.metric.stretch.len().div_ceil(CHUNK)
+    }
+
+    /// Gives each chain its orders, and clears what was reported before.
+    pub fn order(&self, device: &Device, orders: impl Fn(usize) -> Chain) {
+        for batch in &self.batches {
+            let chains = batch.groups.start * self.lanes..batch.groups.end * self.lanes;
+            let chains: Vec<_> =
+                chains.map(|chain| if chain < self.count { orders(chain) } else { Chain::default() }).collect();
+            device.write(&batch.report, 0, &[&[0; NEEDS], bytemuck::cast_slice::<_, u32>(&chains)].concat());
+        }
+    }
+
+    /// What to read back for [`report`](Self::report), and then for [`vectors`](Self::vectors).
+    pub fn readbacks(&self, vector: Option<Vector>) -> Vec<Readback<'_>> {
+        let reports = self.batches.iter().map(|batch| Readback {
+            buffer: &batch.report,
+            words: 0..NEEDS + batch.groups.len() * self.lanes * CHAIN_WORDS,
+        });
+        let vectors = self.batches.iter().filter_map(|Batch { state, vector_words, .. }| {
+            vector
+                .map(|vector| vector as usize * vector_words)
+                .map(|start| Readback { buffer: state, words: start..start + vector_words })
+        });
+        reports.chain(vectors).collect()
+    }
+
+    pub fn report(&self, contents: &[Vec<u32>]) -> Report {
+        let mut report = Report { chains: Vec::new(), needs: [0; NEEDS] };
+        for (needs, chains) in contents[..self.batches.len()].iter().map(|words| words.split_at(NEEDS)) {
+            report.needs.iter_mut().zip(needs).for_each(|(most, &need)| *most = need.max(*most));
+            report.chains.extend(bytemuck::cast_slice::<_, Chain>(chains));
+        }
+        report.chains.truncate(self.count);
+        report
+    }
+
+    /// One column for each of the wanted chains, in whitened coordinates.
+    pub fn vectors(&self, contents: &[Vec<u32>], wanted: &[usize]) -> DMatrix<f64> {
+        let batch_chains = self.batches.first().map_or(1, |batch| batch.groups.len() * self.lanes);
+        let mut values = Vec::with_capacity(self.dimension * wanted.len());
+        for &chain in wanted {
+            let (vector, words) = (
+                &contents[self.batches.len() + chain / batch_chains],
+                words_of(chain % batch_chains, self.lanes, self.dimension),
+            );
+            values.extend(words.map(|word| f64::from(f32::from_bits(vector[word]))));
+        }
+        DMatrix::from_vec(self.dimension, wanted.len(), values)
+    }
+}
+
+/// Where a chain's coordinates are in a vector of its batch.
+fn words_of(chain: usize, lanes: usize, dimension: usize) -> impl Iterator<Item = usize> {
+    (0..dimension).map(move |coordinate| (chain / lanes * dimension + coordinate) * lanes + chain % lanes)
+}
+
+/// The metric as `shaders/chains.wgsl` reads it, with the coordinates padded to `padded`.
+fn metric_words(metric: &Metric, padded: usize) -> Vec<f32> {
+    let mut words = Vec::new();
+    for (&centre, &scale) in metric.centre.iter().zip(&metric.scale) {
+        words.extend(widen(centre).into_iter().chain([scale as f32, 0.0]));
+    }
+    words.resize(4 * padded.max(1), 0.0);
+    for chunk in (0..metric.stretch.len()).step_by(CHUNK).map(|first| first..first + CHUNK) {
+        words.extend(chunk.clone().map(|r| metric.stretch.get(r).map_or(0.0, |stretch| (stretch - 1.0) as f32)));
+        for i in 0..padded {
+            words.extend(chunk.clone().map(|r| metric.directions.get((i, r)).map_or(0.0, |&part| part as f32)));
+        }
+    }
+    words
+}

@@ -1,0 +1,207 @@
+//! The GPU's side of the [`Ensemble`] trait.
+
+use nalgebra::DMatrix;
+
+use super::chains::{Chains, Report};
+use super::device::Device;
+use super::kernels::{Blueprint, Kernel, Kernels};
+use super::layout::{Chain, Failure, Job, Vector};
+use super::pace::Pace;
+use super::plan::Tile;
+use super::runner::{Resident, Runner};
+use crate::backend::cpu::Cpu;
+use crate::backend::{Ensemble, Metric, Precision, Proposal, Trajectory};
+use crate::error::{Error, Result};
+use crate::ir::Model;
+
+/// How much quicker another tile must promise to be, to be worth compiling.
+const RETILING_GAIN: f64 = 1.5;
+
+/// Chains on a GPU. Kernels are compiled when chains are first placed, because their tile depends on how many there are.
+pub struct Gpu {
+    resident: Resident,
+    placed: Option<Placed>,
+}
+
+struct Placed {
+    kernels: Kernels,
+    pace: Pace,
+    /// The most chains that the tile was weighed for.
+    most_chains: usize,
+    runner: Runner,
+    /// The verdicts that the device has yet to apply.
+    verdicts: Option<Vec<bool>>,
+}
+
+impl Gpu {
+    /// Puts a model's data on the device.
+    pub async fn new(device: &Device, model: &Model, precision: Precision) -> Result<Self> {
+        let blueprint = Blueprint::new(model, precision, device.limits())?;
+        Ok(Self { resident: Resident::new(device, blueprint).await?, placed: None })
+    }
+
+    /// The shape of the workgroups, once chains have been placed.
+    pub fn tile(&self) -> Option<Tile> {
+        self.placed.as_ref().map(|placed| placed.kernels.tile)
+    }
+
+    fn parts(&mut self) -> Result<(&Resident, &mut Placed)> {
+        Ok((&self.resident, self.placed.as_mut().ok_or_else(|| Error::usage("no chains have been placed"))?))
+    }
+
+    /// Whether the tile in use is good enough for this many chains. Fewer chains are never slower.
+    fn suits(&self, placed: &Placed, chains: usize) -> bool {
+        let Resident { device, blueprint, .. } = &self.resident;
+        chains <= placed.most_chains || device.options().tile.is_some() || {
+            let tiles = blueprint.paths.tiles(chains, device.adapter().kind, device.limits());
+            tiles.iter().any(|&(tile, seconds)| tile == placed.kernels.tile && seconds < RETILING_GAIN * tiles[0].1)
+        }
+    }
+
+    /// Runs an iteration, and runs it again with more room for as long as chains overflow.
+    async fn iterate(&mut self, trajectory: &Trajectory<'_>) -> Result<Report> {
+        let key = [trajectory.key as u32, (trajectory.key >> 32) as u32];
+        let job = Job { key, steps: trajectory.steps, ..Job::default() };
+        loop {
+            let (Resident { device, .. }, placed) = self.parts()?;
+            placed.order(device, |chain| trajectory.step_sizes[chain]);
+            let report = placed.runner.iterate(device, &placed.kernels, &mut placed.pace, job).await?;
+            if !self.grow(&report).await? {
+                self.explain_fatal_failures(&report).await?;
+                return Ok(report);
+            }
+        }
+    }
+
+    /// Compiles the kernels again with the capacities that chains asked for. Tells whether there was need and room.
+    async fn grow(&mut self, report: &Report) -> Result<bool> {
+        let (resident, placed) = self.parts()?;
+        let overflowed = |failure: fn(&Chain) -> u32| {
+            report.chains.iter().any(|chain| failure(chain) & Failure::Overflowed as u32 != 0)
+        };
+        let mut capacities = placed.kernels.capacities;
+        if overflowed(|chain| chain.leapfrog_failure) {
+            capacities[Kernel::Leapfrog as usize].grow(&report.needs);
+        }
+        if overflowed(|chain| chain.energy_failure) {
+            capacities[Kernel::Energy as usize].grow(&report.needs);
+        }
+        let wanted = (capacities != placed.kernels.capacities).then_some(capacities);
+        let Some(plans) = wanted.and_then(|capacities| resident.blueprint.plan(placed.kernels.tile, capacities)) else {
+            return Ok(false);
+        };
+        placed.kernels = resident.blueprint.compile(&plans, &resident.device, &resident.layout).await?;
+        placed.runner.bind(resident, &placed.kernels).await?;
+        Ok(true)
+    }
+
+    /// A kernel knows only that a fatal check failed. The CPU, at the same place, gives the message; if it finds none,
+    /// the failure came from rounding or from an earlier rejection, and the proposal is merely invalid.
+    async fn explain_fatal_failures(&mut self, report: &Report) -> Result<()> {
+        let failed: Vec<_> =
+            (0..report.chains.len()).filter(|&chain| report.chains[chain].has(Failure::Fatal)).collect();
+        if !failed.is_empty() {
+            let (positions, model) = (self.proposed_positions(&failed).await?, &self.resident.blueprint.model);
+            Cpu::new(model).place(&Metric::identity(model.dimension), &positions).await?;
+        }
+        Ok(())
+    }
+
+    /// A vector of some chains, or of all, in whitened coordinates, and the metric that whitened it.
+    async fn read(&mut self, vector: Vector, wanted: Option<&[usize]>) -> Result<(DMatrix<f64>, &Metric)> {
+        let (Resident { device, .. }, placed) = self.parts()?;
+        let settle = placed.verdicts.is_some();
+        if settle {
+            placed.order(device, |_| 0.0);
+        }
+        let contents = placed.runner.read(device, &placed.kernels, vector, settle).await?;
+        let chains = &placed.runner.chains;
+        let all: Vec<_> = (0..chains.count).collect();
+        Ok((chains.vectors(&contents, wanted.unwrap_or(&all)), &chains.metric))
+    }
+
+    async fn read_positions(&mut self, vector: Vector, wanted: Option<&[usize]>) -> Result<DMatrix<f64>> {
+        let (mut positions, metric) = self.read(vector, wanted).await?;
+        metric.unwhiten(&mut positions);
+        Ok(positions)
+    }
+}
+
+impl Placed {
+    /// Hands the device each chain's step size, and the verdicts that are waiting.
+    fn order(&mut self, device: &Device, step_size: impl Fn(usize) -> f64) {
+        let verdicts = self.verdicts.take();
+        self.runner.chains.order(device, |chain| Chain {
+            step_size: step_size(chain) as f32,
+            accepted: verdicts.as_ref().is_some_and(|verdicts| verdicts[chain]).into(),
+            ..Chain::default()
+        });
+    }
+}
+
+impl Ensemble for Gpu {
+    /// A step of size zero gives the gradients and the log densities.
+    async fn place(&mut self, metric: &Metric, positions: &DMatrix<f64>) -> Result<Vec<f64>> {
+        let (count, old) = (positions.ncols(), self.placed.take());
+        let Resident { device, blueprint, layout, .. } = &self.resident;
+        let capacities = old.as_ref().map_or_else(Default::default, |old| old.kernels.capacities);
+        let kept =
+            old.filter(|old| self.suits(old, count)).map(|old| (old.kernels, old.pace, old.most_chains.max(count)));
+        let (kernels, pace, most_chains) = if let Some(kept) = kept {
+            kept
+        } else {
+            let plans = match device.options().tile {
+                Some(tile) => blueprint.plan(tile, capacities).ok_or_else(|| blueprint.too_large())?,
+                None => blueprint.choose(count, device.adapter().kind, capacities)?,
+            };
+            (blueprint.compile(&plans, device, layout).await?, self.resident.first_pace(plans.tile), count)
+        };
+        let chains = Chains::new(device, kernels.tile, metric, positions).await?;
+        let runner = Runner::new(&self.resident, &kernels, chains).await?;
+        self.placed = Some(Placed { kernels, pace, most_chains, runner, verdicts: None });
+
+        let report = self.iterate(&Trajectory { step_sizes: &vec![0.0; count], steps: 1, key: 0 }).await?;
+        let all_have = |failure| count > 0 && report.chains.iter().all(|chain| chain.has(failure));
+        if all_have(Failure::Overflowed) {
+            return Err(self.resident.blueprint.too_large());
+        } else if all_have(Failure::RanAway) {
+            return Err(Error::device("a loop of this model makes more turns than a GPU kernel is allowed"));
+        }
+        self.accept(&vec![true; count]);
+        Ok(report.chains.iter().map(|chain| proposal(chain).log_density).collect())
+    }
+
+    async fn propose(&mut self, trajectory: &Trajectory<'_>) -> Result<Vec<Proposal>> {
+        Ok(self.iterate(trajectory).await?.chains.iter().map(proposal).collect())
+    }
+
+    async fn proposed_positions(&mut self, chains: &[usize]) -> Result<DMatrix<f64>> {
+        self.read_positions(Vector::Proposal, Some(chains)).await
+    }
+
+    fn accept(&mut self, accepted: &[bool]) {
+        if let Some(placed) = &mut self.placed {
+            placed.verdicts = Some(accepted.to_vec());
+        }
+    }
+
+    async fn positions(&mut self) -> Result<DMatrix<f64>> {
+        self.read_positions(Vector::Position, None).await
+    }
+
+    async fn gradients(&mut self) -> Result<DMatrix<f64>> {
+        let (mut gradients, metric) = self.read(Vector::Gradient, None).await?;
+        metric.unwhiten_gradient(&mut gradients);
+        Ok(gradients)
+    }
+}
+
+fn proposal(chain: &Chain) -> Proposal {
+    let arrived = chain.leapfrog_failure == 0 && chain.kinetic_change.is_finite();
+    let log_density = f64::from(chain.log_density[0]) + f64::from(chain.log_density[1]);
+    let is_valid = arrived && chain.energy_failure == 0 && log_density.is_finite();
+    Proposal {
+        log_density: if is_valid { log_density } else { f64::NEG_INFINITY },
+        kinetic_change: if arrived { chain.kinetic_change.into() } else { f64::INFINITY },
+    }
+}

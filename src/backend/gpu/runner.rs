@@ -1,0 +1,178 @@
+//! Runs compiled kernels over an ensemble's buffers, in submissions that are neither too long nor believed blindly.
+
+use web_time::Instant;
+
+use super::chains::{Chains, Report};
+use super::device::{Device, Dispatch, Readback};
+use super::kernels::{Blueprint, Kernel, Kernels};
+use super::layout::{Job, Vector};
+use super::pace::{Pace, Piece, Progress};
+use super::{AdapterKind, Tile};
+use crate::error::Result;
+
+/// The words between jobs in their buffer: the largest alignment that an adapter can ask of a uniform.
+const JOB_STRIDE: usize = 64;
+
+/// A model on a device: what stays the same for any chains.
+pub struct Resident {
+    pub device: Device,
+    pub blueprint: Blueprint,
+    pub layout: wgpu::BindGroupLayout,
+    pages: Vec<wgpu::Buffer>,
+}
+
+/// Chains bound to the kernels that move them.
+pub struct Runner {
+    pub chains: Chains,
+    bound: Bound,
+    /// What every chain's count of work is, if the device has done all that it was given.
+    work_done: u32,
+}
+
+struct Bound {
+    /// One for each batch.
+    groups: Vec<wgpu::BindGroup>,
+    jobs: wgpu::Buffer,
+    /// The workgroups that the scratch buffer has room for, and so that one dispatch may have.
+    most_groups: usize,
+}
+
+impl Resident {
+    pub async fn new(device: &Device, blueprint: Blueprint) -> Result<Self> {
+        let mut pages = Vec::new();
+        for page in 0..blueprint.tables.pages.len() {
+            pages.push(device.storage_with(&blueprint.tables.page(page)).await?);
+        }
+        Ok(Self { device: device.clone(), layout: device.layout(&blueprint.bindings()), blueprint, pages })
+    }
+
+    /// The pace before anything has been timed: that of a slow adapter of its kind.
+    pub fn first_pace(&self, tile: Tile) -> Pace {
+        let operations = if self.device.adapter().kind == AdapterKind::Software { 1e8 } else { 2e9 };
+        Pace::new(Kernel::BOTH.map(|kernel| match self.device.options().submission_steps {
+            Some(steps) => steps.into(),
+            None => operations / (self.blueprint.work(kernel) * f64::from(tile.chains)),
+        }))
+    }
+
+    async fn bind(&self, kernels: &Kernels, chains: &Chains) -> Result<Bound> {
+        let Self { device, blueprint, layout, pages } = self;
+        let (scratch, most_groups) = self.scratch(kernels.scratch_words, chains.groups()).await?;
+        // A submission has two pieces at most, and each is cut wherever a batch or the scratch buffer ends.
+        let jobs = device.uniform(JOB_STRIDE * 2 * (chains.groups() / most_groups + chains.batches.len())).await?;
+        let groups = chains.batches.iter().map(|batch| {
+            let buffers = [&jobs, &batch.report, &batch.state, &scratch, &chains.metric_buffer];
+            device.bind(layout, &blueprint.bindings(), &buffers.into_iter().chain(pages).collect::<Vec<_>>())
+        });
+        Ok(Bound { groups: groups.collect(), jobs, most_groups })
+    }
+
+    /// As much of the scratch buffer as there is memory for, and the workgroups that it serves.
+    async fn scratch(&self, group_words: usize, groups: usize) -> Result<(wgpu::Buffer, usize)> {
+        let limits = self.device.limits();
+        let mut groups = groups.min(limits.workgroups as usize).min(limits.binding_words() / group_words.max(1)).max(1);
+        loop {
+            match self.device.storage(groups * group_words).await {
+                Err(_) if groups > 1 => groups = groups.div_ceil(2),
+                made => return made.map(|buffer| (buffer, groups)),
+            }
+        }
+    }
+}
+
+impl Runner {
+    pub async fn new(resident: &Resident, kernels: &Kernels, chains: Chains) -> Result<Self> {
+        Ok(Self { bound: resident.bind(kernels, &chains).await?, chains, work_done: 0 })
+    }
+
+    /// Gives the chains the scratch buffer that other kernels need.
+    pub async fn bind(&mut self, resident: &Resident, kernels: &Kernels) -> Result<()> {
+        self.bound.groups.clear();
+        self.bound = resident.bind(kernels, &self.chains).await?;
+        Ok(())
+    }
+
+    /// Runs a trajectory of every chain, which must have been given its orders, and its energy.
+    pub async fn iterate(&mut self, device: &Device, kernels: &Kernels, pace: &mut Pace, job: Job) -> Result<Report> {
+        let mut progress = Progress::new(self.chains.groups(), job.steps);
+        self.work_done = job.steps + 2;
+        loop {
+            let (pieces, start) = (pace.next(&mut progress), Instant::now());
+            let wanted = if progress.is_done() { self.chains.readbacks(None) } else { vec![self.token()] };
+            let contents = device.submit(&self.dispatches(device, kernels, &pieces, job), &wanted).await?;
+            if device.options().submission_steps.is_none() {
+                pace.observe(&pieces, start.elapsed().as_secs_f64());
+            }
+            if progress.is_done() {
+                return self.checked_report(device, &contents);
+            }
+        }
+    }
+
+    /// Reads a vector of every chain. With `settle`, the chains first apply the verdicts in their orders.
+    pub async fn read(
+        &mut self,
+        device: &Device,
+        kernels: &Kernels,
+        vector: Vector,
+        settle: bool,
+    ) -> Result<Vec<Vec<u32>>> {
+        let pieces = settle.then(|| Piece { kernel: Kernel::Leapfrog, groups: 0..self.chains.groups(), steps: 0..0 });
+        if settle {
+            self.work_done = 1;
+        }
+        let dispatches = self.dispatches(device, kernels, pieces.as_slice(), Job::default());
+        let contents = device.submit(&dispatches, &self.chains.readbacks(Some(vector))).await?;
+        self.checked_report(device, &contents).map(|_| contents)
+    }
+
+    /// Something to wait for, where nothing is wanted.
+    fn token(&self) -> Readback<'_> {
+        Readback { buffer: &self.chains.batches[0].report, words: 0..1 }
+    }
+
+    fn checked_report(&self, device: &Device, contents: &[Vec<u32>]) -> Result<Report> {
+        let report = self.chains.report(contents);
+        if report.chains.iter().any(|chain| chain.work_done != self.work_done) {
+            return Err(device.error("the device left some work undone, perhaps because the system interrupted it"));
+        }
+        Ok(report)
+    }
+
+    /// Writes the jobs for some pieces, and gives the dispatches that do them.
+    fn dispatches<'a>(
+        &'a self,
+        device: &Device,
+        kernels: &'a Kernels,
+        pieces: &[Piece],
+        job: Job,
+    ) -> Vec<Dispatch<'a>> {
+        let (mut dispatches, mut jobs) = (Vec::new(), Vec::<u32>::new());
+        for Piece { kernel, groups, steps } in pieces {
+            for (batch, bindings) in self.chains.batches.iter().zip(&self.bound.groups) {
+                let end = groups.end.min(batch.groups.end);
+                for first in (groups.start.max(batch.groups.start)..end).step_by(self.bound.most_groups) {
+                    let job = Job {
+                        first_group: (first - batch.groups.start) as u32,
+                        first_chain: batch.groups.start as u32 * kernels.tile.chains,
+                        vector_words: batch.vector_words as u32,
+                        chunks: self.chains.chunks() as u32,
+                        first_step: steps.start,
+                        end_step: steps.end,
+                        ..job
+                    };
+                    dispatches.push(Dispatch {
+                        pipeline: &kernels.pipelines[*kernel as usize],
+                        bindings,
+                        uniform_offset: Some(4 * jobs.len() as u32),
+                        workgroups: self.bound.most_groups.min(end - first) as u32,
+                    });
+                    jobs.extend(bytemuck::cast_slice::<_, u32>(&[job]));
+                    jobs.resize(jobs.len().next_multiple_of(JOB_STRIDE), 0);
+                }
+            }
+        }
+        device.write(&self.bound.jobs, 0, &jobs);
+        dispatches
+    }
+}

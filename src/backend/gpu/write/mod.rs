@@ -1,0 +1,179 @@
+//! Writes a planned program as a WGSL kernel.
+//!
+//! Names are `v0`, `v1`, ... and private memories `m0`, `m1`, ..., so none of the user's text reaches a shader.
+
+/// Appends a formatted line to a writer's text.
+macro_rules! put {
+    ($writer:expr, $($format:tt)*) => {{
+        let line = format!($($format)*);
+        $writer.line(&line);
+    }};
+}
+
+mod collective;
+mod hazards;
+mod memory;
+mod operation;
+mod serial;
+
+use self::hazards::Hazards;
+use self::memory::Element;
+use super::layout::{BINDINGS, Failure, Vector};
+use super::library;
+use super::plan::{Facts, Home, NEEDS, Number, Plan, Ranges, Space, Tile};
+use super::tables::Tables;
+use crate::ir::{MemoryId, Role};
+
+const CHAINS: &str = include_str!("../../../../shaders/chains.wgsl");
+const EXCHANGE: &str = include_str!("../../../../shaders/exchange.wgsl");
+pub const LEAPFROG: &str = include_str!("../../../../shaders/leapfrog.wgsl");
+pub const ENERGY: &str = include_str!("../../../../shaders/energy.wgsl");
+
+/// The most coordinates of a vector that a thread holds between steps.
+const MOST_HELD: usize = 32;
+/// The turns after which a loop that has no known bound fails its chain, unless the data is longer.
+const MOST_TURNS: usize = 1 << 16;
+
+/// A whole shader: an entry point, and the program that it runs.
+pub fn kernel(entry: &str, plan: &Plan, tables: &Tables, dimension: usize) -> String {
+    let mut writer = Writer {
+        plan,
+        facts: &plan.facts,
+        tables,
+        ranges: plan.facts.ranges.clone(),
+        hazards: Hazards::default(),
+        text: String::new(),
+        depth: 0,
+        can_fail: false,
+        most_turns: (2 * tables.longest()).clamp(MOST_TURNS, 1 << 30),
+    };
+    writer.variables();
+    writer.nest("fn run()", |writer| writer.program());
+    writer.interface();
+    writer.constants(dimension);
+    library::link(&[entry, &writer.text, CHAINS, EXCHANGE].join("\n"))
+}
+
+struct Writer<'a> {
+    plan: &'a Plan,
+    facts: &'a Facts,
+    tables: &'a Tables,
+    /// As they are at the statement being written: in an unrolled loop, more ints are constant.
+    ranges: Ranges,
+    hazards: Hazards,
+    text: String,
+    depth: usize,
+    can_fail: bool,
+    most_turns: usize,
+}
+
+impl Writer<'_> {
+    fn line(&mut self, line: &str) {
+        self.text.extend([&"    ".repeat(self.depth), line, "\n"]);
+    }
+
+    /// Writes a header, and then a body in braces.
+    fn nest(&mut self, header: &str, body: impl FnOnce(&mut Self)) {
+        self.line(format!("{header} {{").trim_start());
+        self.depth += 1;
+        body(self);
+        self.depth -= 1;
+        self.line("}");
+    }
+
+    fn find(&self, wanted: fn(&Role) -> bool) -> Option<MemoryId> {
+        let mut used = self.facts.memories().filter(|&id| *self.plan.homes.get(id) != Home::Unused);
+        used.find(|&id| wanted(&self.facts.program.memory(id).role))
+    }
+
+    /// The pages of tables, and the private memories that no `Declare` makes where it stands.
+    fn variables(&mut self) {
+        let Tables { pages, page_words, .. } = self.tables;
+        for (page, binding) in (0..pages.len()).zip(BINDINGS.len()..) {
+            put!(self, "@group(0) @binding({binding}) var<storage, read> page{page}: array<u32>;");
+        }
+        if let last @ 1.. = pages.len().saturating_sub(1) {
+            self.nest("fn paged_word(word: i32) -> u32", |writer| {
+                for (page, start) in (0..last).map(|page| (page, page * page_words)) {
+                    put!(writer, "if word < {} {{ return page{page}[word - {start}]; }}", start + page_words);
+                }
+                put!(writer, "return page{last}[word - {}];", last * page_words);
+            });
+        }
+        for id in self.facts.memories() {
+            let is_local_cell = self.is_cell(id) && !matches!(self.facts.program.memory(id).role, Role::LogDensity);
+            if *self.plan.homes.get(id) == Home::Private && !is_local_cell {
+                put!(self, "var<private> m{}: {};", id.0, self.memory_type(id));
+            }
+        }
+    }
+
+    /// The functions through which the trajectory gives the program its input and takes its results.
+    fn interface(&mut self) {
+        let at = Element::at("i");
+        let output = self.find(|role| matches!(role, Role::Output { .. }));
+        self.nest("fn set_input(i: i32, centre: Wide, offset: f32)", |writer| {
+            if let Some(input) = writer.find(|role| matches!(role, Role::Input { .. })) {
+                let is_wide = writer.facts.numbers.memory(input) == Number::Wide;
+                let sum = if is_wide { "wide_add_f32(centre, offset)" } else { "centre.x + opaque(centre.y + offset)" };
+                put!(writer, "let position = {sum};");
+                writer.store(input, &at, "position");
+            }
+            if let Some(output) = output {
+                writer.store(output, &at, &format!("{}()", writer.facts.numbers.memory(output).type_name()));
+            }
+        });
+        let slope = output.map(|id| self.facts.numbers.memory(id).convert(self.load(id, &at), Number::Single));
+        put!(self, "fn take_output(i: i32) -> f32 {{ return {}; }}", slope.as_deref().unwrap_or("0.0"));
+        let total = self.find(|role| matches!(role, Role::LogDensity)).map(|id| format!("m{}", id.0));
+        put!(self, "fn log_density() -> Wide {{ return {}; }}", total.as_deref().unwrap_or("Wide()"));
+        self.nest("fn meet()", |writer| {
+            if writer.facts.tile.slices > 1 {
+                writer.barrier(Space::Workgroup);
+                if writer.plan.homes.words(Space::Chain) > 0 {
+                    writer.barrier(Space::Chain);
+                }
+            }
+        });
+    }
+
+    fn constants(&mut self, dimension: usize) {
+        let (tile @ Tile { chains, slices }, homes) = (self.facts.tile, &self.plan.homes);
+        let (chains, owned) = (chains as usize, dimension.div_ceil(slices as usize));
+        let held = owned <= MOST_HELD;
+        let sizes = [
+            ("CHAINS", chains),
+            ("SLICES", slices as usize),
+            ("DIMENSION", dimension),
+            ("OWNED", owned),
+            ("HELD_LENGTH", if held { owned.max(1) } else { 1 }),
+            ("NEARBY_WORDS", (homes.words(Space::Workgroup) * chains).max(1)),
+            ("EXCHANGE_WORDS", (self.plan.exchange_words * tile.exchange_stride() * chains).max(1)),
+            ("SCRATCH_WORDS", self.plan.scratch_words()),
+            ("CHAIN_SCRATCH_WORDS", homes.words(Space::Chain)),
+            ("MOST_TURNS", self.most_turns),
+            ("NEEDS", NEEDS),
+        ];
+        sizes.iter().for_each(|(name, size)| put!(self, "const {name} = {size};"));
+        put!(self, "const HELD = {held};");
+        put!(self, "const CAN_FAIL = {};", self.can_fail);
+        Vector::ALL.iter().for_each(|&vector| put!(self, "const {} = {};", constant_name(vector), vector as u32));
+        Failure::ALL.iter().for_each(|&failure| put!(self, "const {} = {}u;", constant_name(failure), failure as u32));
+    }
+}
+
+/// The name of an enum's variant as shaders spell it: `Log1pExp` is `log1p_exp`.
+fn snake_name(variant: impl std::fmt::Debug) -> String {
+    let mut name = String::new();
+    for letter in format!("{variant:?}").chars() {
+        if letter.is_ascii_uppercase() && !name.is_empty() {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
+}
+
+fn constant_name(variant: impl std::fmt::Debug) -> String {
+    snake_name(variant).to_ascii_uppercase()
+}
