@@ -115,6 +115,10 @@ fn f32_value_of(x: f32) -> f32 {
     return x;
 }
 
+fn f32_change_of(x: f32) -> f32 {
+    return 0.0;
+}
+
 fn f32_tolerance(x: f32) -> f32 {
     return f32_max(1e-4, x);
 }

@@ -150,6 +150,10 @@ fn wide_value_of(x: Wide) -> Wide {
     return x;
 }
 
+fn wide_change_of(x: Wide) -> Wide {
+    return WIDE_ZERO;
+}
+
 fn wide_tolerance(x: Wide) -> Wide {
     return wide_max(Wide(1e-4, 2.5262125e-12), x);
 }

@@ -17,6 +17,8 @@ pub enum Unary {
     IsFinite,
     /// The same real, with no derivative.
     ValueOf,
+    /// Zero, with the derivative of the real. It lets a function give its own derivative.
+    ChangeOf,
     /// The tolerance of a constraint's check: the operand in `f64`, and no less than 1e-4 in narrower arithmetic.
     Tolerance,
     Floor,
@@ -91,7 +93,7 @@ pub enum Random {
 }
 
 impl Unary {
-    pub const ALL: [Self; 25] = [
+    pub const ALL: [Self; 26] = [
         Self::Negate,
         Self::Abs,
         Self::Not,
@@ -100,6 +102,7 @@ impl Unary {
         Self::IsNan,
         Self::IsFinite,
         Self::ValueOf,
+        Self::ChangeOf,
         Self::Tolerance,
         Self::Floor,
         Self::Sqrt,
@@ -143,6 +146,7 @@ impl Unary {
             // Adding zero clears the sign of a negative zero, which an int cannot have.
             Self::ToReal => x + 0.0,
             Self::ValueOf | Self::Tolerance => x,
+            Self::ChangeOf => 0.0,
             Self::ToInt if x.is_nan() => 0.0,
             Self::ToInt => x.clamp(i32::MIN.into(), i32::MAX.into()).trunc() + 0.0,
             Self::IsNan => f64::from(x.is_nan()),

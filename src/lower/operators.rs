@@ -53,6 +53,7 @@ const FUNCTIONS: &[(&str, usize, Primitive)] = &[
     ("is_nan", 1, Primitive::Unary(Unary::IsNan)),
     ("is_finite", 1, Primitive::Unary(Unary::IsFinite)),
     ("value_of", 1, Primitive::Unary(Unary::ValueOf)),
+    ("change_of", 1, Primitive::Unary(Unary::ChangeOf)),
     ("floor", 1, Primitive::Unary(Unary::Floor)),
     ("sqrt", 1, Primitive::Unary(Unary::Sqrt)),
     ("exp", 1, Primitive::Unary(Unary::Exp)),

@@ -89,8 +89,8 @@ pub(super) fn unary<S: Simd>(simd: S, operation: Unary, rows: &mut [Lanes], to: 
         #[inline(always)]
         move || {
             each_lane!(Unary, operation, rows[to] = (x),
-                Negate Abs Not ToReal ToInt IsNan IsFinite ValueOf Tolerance Floor Sqrt Exp Expm1 Log Log1p Sin Cos Atan
-                Tanh InvLogit Log1pExp Erfcx Lgamma Digamma Trigamma);
+                Negate Abs Not ToReal ToInt IsNan IsFinite ValueOf ChangeOf Tolerance Floor Sqrt Exp Expm1 Log Log1p
+                Sin Cos Atan Tanh InvLogit Log1pExp Erfcx Lgamma Digamma Trigamma);
         },
     );
 }

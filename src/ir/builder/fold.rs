@@ -25,6 +25,7 @@ impl Builder {
             (Not, Some(Op::Binary(NotEqual, y, z))) => self.binary(Equal, y, z),
             (ValueOf, Some(Op::Unary(ValueOf, _))) => x,
             (ValueOf, _) if self.licence == Licence::Speculation => x,
+            (ChangeOf, _) if self.licence == Licence::Speculation => Value::real(0.0),
             (Log, Some(Op::Unary(Exp, y))) if algebra => y,
             _ => self.pure(Op::Unary(op, x), ty),
         }

@@ -2,6 +2,8 @@
 
 // The same number, with no derivative. Like every scalar function, it also maps over containers.
 real value_of(real x);
+// Zero, with the derivative of x.
+real change_of(real x);
 // exp(x^2) erfc(x), for x >= 0.
 real erfcx(real x);
 // lgamma for x >= 0, and digamma for x > 0.

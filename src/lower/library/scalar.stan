@@ -2,7 +2,7 @@
 
 // Zero, with the given derivative in x. Added to a value that has no derivative, it gives it one.
 real with_slope(real x, real slope) {
-  return is_finite(x) ? scaled(x - value_of(x), value_of(slope)) : 0;
+  return scaled(change_of(x), value_of(slope));
 }
 
 // -1 below zero, and otherwise 1. Unlike abs(x), x * sign_of(x) has a slope at zero.
@@ -56,7 +56,7 @@ real fmod(real x, real y) {
     multiple *= 0.5;
   }
   real remainder = sign_of(x) * rest;
-  return remainder + with_slope(x, 1) + with_slope(y, (remainder - x) / y);
+  return remainder + change_of(x) + with_slope(y, (remainder - x) / y);
 }
 
 real square(real x) { return x * x; }
@@ -78,7 +78,7 @@ real cbrt(real x) {
 real log_to_base(real x, real base) {
   real exponent = log(x) / log(base);
   real whole = floor(exponent + 0.5);
-  if (abs(exponent - whole) < 1e-4 && pow(base, whole) == x) return whole + with_slope(exponent, 1);
+  if (abs(exponent - whole) < 1e-4 && pow(base, whole) == x) return whole + change_of(exponent);
   return exponent;
 }
 
@@ -149,7 +149,5 @@ real lmultiply(real x, real y) {
 }
 
 real binary_log_loss(int y, real y_hat) {
-  check_bounded(y, 0, 1);
-  check_probability(y_hat);
   return y ? -log(y_hat) : -log1m(y_hat);
 }

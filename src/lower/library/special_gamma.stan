@@ -30,7 +30,7 @@ real tgamma(real x) {
   int whole = x == floor(x);
   if (whole && x < 0) return not_a_number();
   real magnitude = exp(lgamma(x));
-  if (whole && x <= 16) return round(magnitude) + with_slope(magnitude, 1);
+  if (whole && x <= 16) return round(magnitude) + change_of(magnitude);
   return x < 0 && floor(x) != 2 * floor(0.5 * x) ? -magnitude : magnitude;
 }
 

@@ -31,6 +31,7 @@ fn either(writer: &mut Writer<'_>, condition: Value, adjoint: Value) -> [Value; 
 fn unary(writer: &mut Writer<'_>, op: Unary, x: Value, result: Value, adjoint: Value) -> Option<Value> {
     let (zero, one) = (Value::real(0.0), Value::real(1.0));
     let slope = match op {
+        ChangeOf => one,
         Negate => Value::real(-1.0),
         Abs => {
             let (negative, positive) = (writer.binary(Less, x, zero), writer.binary(Less, zero, x));
