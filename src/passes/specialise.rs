@@ -164,6 +164,7 @@ impl<'a, 'p> Planner<'a, 'p> {
         let own = match op {
             Op::Load(place) if self.program.table(place.memory).is_some() => 1,
             Op::Load(_) => WORTH_A_TABLE,
+            Op::Unary(Unary::ToReal, int) => u32::from(matches!(self.definitions.op(*int), Some(Op::Binary(..)))),
             _ if op.operands().iter().any(|&value| self.program.type_of(value) == Type::Real) => WORTH_A_TABLE,
             _ => 0,
         };

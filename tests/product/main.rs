@@ -3,10 +3,13 @@
 mod api;
 mod calibration;
 mod command;
+mod compiler;
 mod data;
 mod functions;
 #[path = "../common/posteriors.rs"]
 mod posteriors;
+#[path = "../common/random_programs.rs"]
+mod random_programs;
 mod sampler;
 mod session;
 mod stan;

@@ -56,6 +56,9 @@ impl Builder {
             _ if then == otherwise => then,
             (_, _, Value::Int(0)) if self.is_flag(then) => self.binary(And, condition, then),
             (_, Value::Int(1), _) if self.is_flag(otherwise) => self.binary(Or, condition, otherwise),
+            _ if otherwise == condition && self.is_flag(then) => self.binary(And, condition, then),
+            _ if let Some(&Op::Unary(Not, opposite)) = self.op_of(condition) => self.select(opposite, otherwise, then),
+            _ if then == condition && self.is_flag(then) && self.is_flag(otherwise) => self.binary(Or, condition, otherwise),
             (_, Value::Int(0), Value::Int(1)) => self.unary(Not, condition),
             _ => self.pure(Op::Select { condition, then, otherwise }, self.type_of(then)),
         }
@@ -79,9 +82,9 @@ impl Builder {
             (Multiply | Divide, Some(constant), Some(x), _) => {
                 self.binary(op, x, Value::of(self.type_of(x), -constant))
             }
-            // A sign moves outwards, to where a sum can absorb it.
-            (Multiply | Divide, _, Some(x), _) => self.negated(op, x, y),
-            (Multiply | Divide, _, _, Some(y)) => self.negated(op, x, y),
+            // A sign moves outwards, to where a sum can absorb it, but not into a loop.
+            (Multiply | Divide, _, Some(x), _) if self.depth_of(&[x]) >= self.depth_of(&[y]) => self.negated(op, x, y),
+            (Multiply | Divide, _, _, Some(y)) if self.depth_of(&[y]) >= self.depth_of(&[x]) => self.negated(op, x, y),
             _ => return None,
         })
     }
@@ -125,7 +128,8 @@ impl Builder {
             (Less, ..) if self.runs_up_to(x, y) => Value::Int(1),
             (And | Or, ..) if self.truth(y) == Some(op == Or) => Value::Int((op == Or).into()),
             (And | Or, ..) if self.is_flag(x) && (x == y || self.truth(y).is_some()) => x,
-            (NotEqual, Some(0), ..) if self.is_flag(x) => x,
+            (NotEqual, Some(0), ..) | (Equal, Some(1), ..) if self.is_flag(x) => x,
+            (Equal, Some(0), ..) if self.is_flag(x) => self.unary(Not, x),
             (Min, ..) if x_high <= y_low => x,
             (Max, ..) if x_low >= y_high => x,
             (Min, ..) if y_high <= x_low => y,
@@ -153,6 +157,7 @@ impl Builder {
             _ => {}
         }
         Some(match (op, y.number(), self.op_of(x).cloned()) {
+            (Less | LessOrEqual, ..) if x.number() == Some(0.0) && matches!(self.op_of(y), Some(Op::Unary(Exp, _))) => Value::Int(1),
             (Pow, Some(0.5), _) => self.unary(Sqrt, x),
             (Pow, Some(power @ (-2.0 | -0.5)), _) => {
                 let inverse = self.binary(Pow, x, Value::real(-power));
@@ -177,13 +182,13 @@ impl Builder {
         })
     }
 
-    /// Whether `1 / y` is a constant, or would be worked out less often than `x / y`.
+    /// Whether `1 / y` is a constant, is at hand, or would be worked out less often than `x / y`.
     fn reciprocal_is_free(&self, x: Value, y: Value) -> bool {
         if let Some(y) = y.number() {
             return y.recip().is_normal();
         }
         let [reciprocal, quotient] = [y, x].map(|x| self.place_of(&Op::Binary(Divide, x, y), Type::Real));
-        reciprocal < quotient
+        reciprocal < quotient || self.named.contains_key(&Op::Binary(Divide, Value::real(1.0), y))
     }
 
     /// The least and the greatest that an int can be.

@@ -1,0 +1,126 @@
+//! The compiler: optimised against unoptimised IR and finite differences, and what its rewrites promise.
+
+use manychain::backend::cpu::{Evaluator, Runner};
+use manychain::ir::{self, Model, Stmt};
+use manychain::lower::Compiler;
+use manychain::passes::Effort;
+use manychain::stan::{self, Sources};
+use manychain::{DMatrix, Data};
+use rayon::prelude::*;
+
+use crate::random_programs;
+
+fn compile(text: &str, data: &Data, effort: Effort) -> Model {
+    let mut sources = Sources::new("model.stan", text);
+    let model = stan::check(&mut sources).and_then(|program| Compiler::new(&program, data, 1)?.model_with(effort));
+    model.unwrap_or_else(|error| panic!("{}\n{text}", sources.render(&error, false)))
+}
+
+/// The log density and the gradient, or zero for whichever the program leaves out.
+fn evaluate(program: &ir::Program, position: &[f64]) -> (f64, Vec<f64>) {
+    let mut gradient = vec![0.0; position.len()];
+    (Evaluator::new(program).evaluate(position, &mut gradient).unwrap(), gradient)
+}
+
+fn agree(what: &str, got: &[f64], wanted: &[f64], tolerance: f64) -> Result<(), String> {
+    let scale = wanted.iter().fold(1.0_f64, |scale, x| scale.max(x.abs()));
+    let close = got.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() <= tolerance * scale);
+    if close { Ok(()) } else { Err(format!("{what}: {got:?} against {wanted:?}")) }
+}
+
+fn check_random_program(text: &str) -> Result<(), String> {
+    let [plain, full] = [Effort::Least, Effort::Full].map(|effort| compile(text, &random_programs::data(), effort));
+    let points: Vec<_> = (0..4).map(random_programs::position).collect();
+    let lanes = DMatrix::from_column_slice(random_programs::DIMENSION, points.len(), &points.concat());
+    let lanes = Runner::new(&full.value_and_gradient).evaluate(&lanes).unwrap();
+    let [plain_origin, full_origin] = [&plain, &full].map(|model| evaluate(&model.value, &points[0]).0);
+    for (point, lane) in points.iter().zip(lanes) {
+        let (value, gradient) = (evaluate(&plain.value, point).0, evaluate(&plain.gradient, point).1);
+        let value = value - plain_origin + full_origin;
+        let (lane_value, lane_gradient) = (lane.log_density.unwrap(), lane.gradient);
+        agree("log density", &[evaluate(&full.value, point).0, lane_value], &[value; 2], 1e-9)?;
+        agree("gradient", &evaluate(&full.gradient, point).1, &gradient, 1e-9)?;
+        agree("gradient in lanes", &lane_gradient, &gradient, 1e-9)?;
+
+        let direction = random_programs::position(99);
+        let along = |step: f64| {
+            let moved: Vec<_> = point.iter().zip(&direction).map(|(x, by)| x + step * by).collect();
+            evaluate(&plain.value, &moved).0
+        };
+        let slope = gradient.iter().zip(&direction).map(|(slope, by)| slope * by).sum();
+        // A jump or a sharp bend spoils a long step, and rounding a short one.
+        let by_step = [1e-5, 1e-7, 1e-9].map(|step| agree("slope", &[(along(step) - along(-step)) / (2.0 * step)], &[slope], 1e-5));
+        by_step.into_iter().reduce(Result::or).unwrap()?;
+    }
+    Ok(())
+}
+
+/// Set `PROGRAMS` for a longer search.
+#[test]
+fn optimising_and_differentiating_keep_the_meaning_of_random_programs() {
+    let count = std::env::var("PROGRAMS").map_or(150, |count| count.parse().unwrap());
+    let faults: Vec<_> = (0..count)
+        .into_par_iter()
+        .map(|seed| (seed, random_programs::program(seed)))
+        .filter_map(|(seed, text)| check_random_program(&text).err().map(|fault| (text.len(), seed, fault, text)))
+        .collect();
+    if let Some((_, seed, fault, text)) = faults.iter().min() {
+        panic!("{} programs failed; the shortest has seed {seed}\n{text}\n{fault}", faults.len());
+    }
+}
+
+/// The most elements in any array that a chain keeps.
+fn largest_array(program: &ir::Program) -> i32 {
+    let mut largest = 0;
+    ir::walk(&program.body, &mut |stmt| match stmt {
+        Stmt::Declare { sizes, .. } => largest = largest.max(sizes.iter().map(|size| size.int().unwrap()).product()),
+        Stmt::Grow { .. } => largest = i32::MAX,
+        _ => {}
+    });
+    largest
+}
+
+fn model_on_rows(declarations: &str, body: &str) -> Model {
+    let text = format!(
+        "data {{ int N; int K; int J; vector[N] x; matrix[N, K] X; array[N] int g; array[N] int h; }}
+         parameters {{ real a; real<lower=0> s; vector[K] b; vector[J] u; }}
+         transformed parameters {{ {declarations} }} model {{ {body} }}"
+    );
+    compile(&text, &random_programs::data(), Effort::Full)
+}
+
+#[test]
+fn a_regression_keeps_nothing_as_long_as_its_rows_however_it_is_written() {
+    for (declarations, body) in [
+        ("", "x ~ student_t(3, a + X * b + u[g], s);"),
+        ("vector<lower=0>[N] scale = exp(X * b);", "x ~ normal(a, scale);"),
+        ("", "vector[N] mu = rep_vector(0, N); mu += a + X * b; for (n in 1:N) mu[n] += u[g[n]] * x[n]; target += cauchy_lpdf(x | mu, s);"),
+        ("vector[N] mu; vector[N] scale; for (n in 1:N) { mu[n] = X[n] * b; scale[n] = exp(u[g[n]]); }", "for (n in 1:N) x[n] ~ normal(mu[n], scale[n]);"),
+        ("", "vector[K] parts; for (n in 1:N) { for (k in 1:K) parts[k] = normal_lpdf(x[n] | b[k], s); target += log_sum_exp(parts); }"),
+        ("", "real mu; for (n in 1:N) { if (a > x[n]) mu = exp(a * x[n]); else mu = b[h[n]]; h[n] ~ poisson_log(mu); }"),
+    ] {
+        let model = model_on_rows(declarations, body);
+        for program in [&model.value, &model.gradient, &model.value_and_gradient] {
+            assert!(largest_array(program) <= 36, "{body}\n{program}");
+        }
+    }
+}
+
+#[test]
+fn an_array_that_is_written_once_needs_no_tape() {
+    let model = model_on_rows(
+        "vector[N] level; level[1] = a; for (n in 2:N) level[n] = tanh(level[n - 1] * s + x[n]);
+         matrix[K, K] factor = cholesky_decompose(add_diag(b * b', s));",
+        "x ~ normal(level, 1); target += sum(factor);",
+    );
+    assert!(model.gradient.memories.iter().all(|memory| &*memory.label != "tape"), "{}", model.gradient);
+}
+
+#[test]
+fn indexes_from_data_are_checked_once_and_those_from_parameters_each_time() {
+    assert!(model_on_rows("", "for (n in 1:N) x[n] ~ normal(b[h[g[n]]], s);").value.stays_in_bounds());
+    let model = model_on_rows("", "target += b[a > 0 ? 1 : 6];");
+    let failure = Evaluator::new(&model.value).evaluate(&[-1.0; random_programs::DIMENSION], &mut []).unwrap_err();
+    assert!(failure.fatal);
+    assert_eq!(failure.message, "index 6 is out of range for `b`: it must be from 1 to 5");
+}
