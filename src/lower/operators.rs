@@ -100,6 +100,9 @@ impl Lowerer<'_> {
         Ok(Some(match (name, arguments, primitive) {
             ("multiply", [left, right], _) if left.ty.rank() > 0 && right.ty.rank() > 0 => self.product(left, right)?,
             ("sum", [terms], _) => Val::Scalar(self.sum(&terms.val.array(&self.builder))?),
+            ("value_of", [Typed { val: Val::Array(array), .. }], _) if array.ty == ir::Type::Real => {
+                Val::Array(array.converted(Unary::ValueOf))
+            }
             ("has_derivative", ..) => Val::Scalar(Value::Int((self.differentiated).into())),
             ("callback" | "callback_value", ..) => self.callback(arguments, name == "callback_value")?,
             (.., Some(&(_, arity, primitive))) => {

@@ -15,6 +15,10 @@ pub fn fuse(program: &mut Program) -> bool {
     changed
 }
 
+fn is_short(counted: &Loop) -> bool {
+    counted.to.int().is_some() && counted.trips.mean <= 16.0
+}
+
 struct Fuser<'a> {
     program: &'a Program,
     ordered_checks: bool,
@@ -25,7 +29,7 @@ struct Node {
     stmt: Stmt,
     effects: Effects,
     uses: FxHashSet<Name>,
-    /// Present for a loop whose turns are independent. Joining it to any other would cost a GPU that independence.
+    /// Present for a loop that may be joined. A long recurrence may not: a GPU would lose the other loop's independence.
     footprints: Option<Footprints>,
 }
 
@@ -59,7 +63,7 @@ impl Fuser<'_> {
             effects.ordered |= self.ordered_checks && matches!(inner, Stmt::Check { .. });
         });
         let footprints = match &stmt {
-            Stmt::For(counted) if LoopUses::of(self.program, counted).independent() => {
+            Stmt::For(counted) if is_short(counted) || LoopUses::of(self.program, counted).independent() => {
                 Some(Footprints::of(self.program, counted))
             }
             _ => None,

@@ -95,7 +95,7 @@ impl Splitter {
                     started.insert(*memory, program.memory(*memory).fill == Some(0.0));
                 }
                 Stmt::Store(place, _) if started.get(&place.memory) == Some(&false) => {
-                    drop(started.insert(place.memory, true))
+                    started.insert(place.memory, true);
                 }
                 Stmt::Let(name, Op::Load(place)) if started.remove(&place.memory) == Some(true) => {
                     found.insert((*name).into(), place.memory);

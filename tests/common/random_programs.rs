@@ -53,8 +53,26 @@ pub fn program(seed: u64) -> String {
     let mut writer = Writer { rng: StdRng::seed_from_u64(seed), rows: Vec::new(), columns: Vec::new(), names: 0, loops: 0 };
     let body = writer.statements(5, 3);
     let ending = ["target += -square(r);", "v ~ normal(w, 2);", "c ~ normal(t, s);", "target += sin(M) + e[2];", "u ~ std_normal();"];
-    let ending: String = ending.into_iter().filter(|_| writer.rng.random_bool(0.5)).collect();
+    let ending: String = ending.into_iter().filter(|_| writer.rng.random_bool(0.5)).collect::<Vec<_>>().join("\n");
     format!("{HEAD}{body}{ending}\n}}\n")
+}
+
+/// The shortest program that leaving out statements finds, of which `fails` still holds.
+pub fn shrunk(text: &str, fails: impl Fn(&str) -> bool) -> String {
+    let mut lines: Vec<_> = text[HEAD.len()..].lines().collect();
+    for start in (0..lines.len() - 1).rev() {
+        let mut depth = 0;
+        let closes = |line: &&str| {
+            depth += line.matches('{').count() as i32 - line.matches('}').count() as i32;
+            depth <= 0
+        };
+        let Some(last) = lines[start..].iter().position(closes).filter(|_| !lines[start].starts_with('}')) else { continue };
+        let fewer = [&lines[..start], &lines[start + last + 1..]].concat();
+        if fails(&(HEAD.to_owned() + &fewer.join("\n"))) {
+            lines = fewer;
+        }
+    }
+    HEAD.to_owned() + &lines.join("\n")
 }
 
 struct Writer {
@@ -133,7 +151,7 @@ impl Writer {
         match self.rng.random_range(0..10) {
             0..=1 if self.loops == 0 => self.fill(&whole, 3),
             2..=4 if depth > 0 => self.looped(depth),
-            5 if depth > 0 => self.fill(&["if ($c) { $S}", "if ($c) { $S} else { $S}"], depth),
+            5 if depth > 0 => self.fill(&["if ($c) {\n$S}", "if ($c) {\n$S} else {\n$S}"], depth),
             6 if self.loops > 0 => self.fill(&["if ($c) continue;", "if ($c) break;", "t = sin(t + $r);", "target += sin($r);"], 2),
             _ => self.fill(&simple, 3),
         }

@@ -59,13 +59,11 @@ fn check_random_program(text: &str) -> Result<(), String> {
 #[test]
 fn optimising_and_differentiating_keep_the_meaning_of_random_programs() {
     let count = std::env::var("PROGRAMS").map_or(150, |count| count.parse().unwrap());
-    let faults: Vec<_> = (0..count)
-        .into_par_iter()
-        .map(|seed| (seed, random_programs::program(seed)))
-        .filter_map(|(seed, text)| check_random_program(&text).err().map(|fault| (text.len(), seed, fault, text)))
-        .collect();
-    if let Some((_, seed, fault, text)) = faults.iter().min() {
-        panic!("{} programs failed; the shortest has seed {seed}\n{text}\n{fault}", faults.len());
+    let fails = |text: &str| check_random_program(text).is_err();
+    if let Some(seed) = (0..count).into_par_iter().find_any(|&seed| fails(&random_programs::program(seed))) {
+        let text = random_programs::shrunk(&random_programs::program(seed), fails);
+        let gradient = compile(&text, &random_programs::data(), Effort::Full).gradient;
+        panic!("seed {seed}\n{text}\n{:?}\n{gradient}", check_random_program(&text));
     }
 }
 

@@ -200,6 +200,12 @@ impl Differentiator {
         }
     }
 
+    /// Whether a loop's adjoint may take its turns in any order. A tape hides what its loads depended on.
+    fn is_independent(&self, counted: &Loop) -> bool {
+        let is_taped = |stmt: &Stmt| matches!(stmt, Stmt::Let(name, _) if self.origins.contains_key(name));
+        !edit::any(&counted.body, is_taped) && LoopUses::of(&self.program, counted).independent()
+    }
+
     fn reverse_compound(&mut self, stmt: Stmt, out: &mut Block) {
         self.level += 1;
         let reversed = match stmt {
@@ -207,7 +213,7 @@ impl Differentiator {
                 Stmt::If { condition, then: self.block(then), otherwise: self.block(otherwise) }
             }
             Stmt::For(counted) => {
-                let reversed = counted.reversed == LoopUses::of(&self.program, &counted).independent();
+                let reversed = counted.reversed == self.is_independent(&counted);
                 Stmt::For(Loop { reversed, body: self.block(counted.body), ..counted })
             }
             Stmt::While { running, body } => {
