@@ -191,7 +191,10 @@ impl<'a> Lowerer<'a> {
         let scored = fitting.filter_map(|function| {
             let misfits =
                 arguments.iter().zip(&function.variables).map(|(given, wanted)| misfit(&given.ty, &wanted.ty));
-            Some((misfits.sum::<Option<usize>>()?, function))
+            // A density over containers pairs their elements itself, so only the plainest one may be looped over.
+            let wanted: usize = function.variables[..function.arity].iter().map(|wanted| wanted.ty.rank()).sum();
+            let looped = combiner(name).is_some() && wanted < arguments.iter().map(|given| given.ty.rank()).sum();
+            Some(((looped.then_some(wanted), misfits.sum::<Option<usize>>()?), function))
         });
         let refusal = |this: &Self| {
             let with = if definitions.is_empty() { "" } else { " with arguments of these types" };
