@@ -57,7 +57,7 @@ def as_python(code: str) -> str:
 
 
 def slope(function: Callable[[list[Any]], Any], point: list[Any], index: int) -> Any:
-    step = (abs(point[index]) or 1) * mp.mpf("1e-15")
+    step = abs(point[index]) * mp.mpf("1e-15") or mp.mpf("1e-22")
     ahead, behind = (function([*point[:index], point[index] + move, *point[index + 1 :]]) for move in (step, -step))
     return (ahead - behind) / (2 * step)
 

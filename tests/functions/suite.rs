@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use manychain::backend::{Ensemble, Metric};
 use manychain::data::Data;
+use manychain::error::ErrorKind;
 use manychain::ir::Model;
 use manychain::lower::Compiler;
 use manychain::stan::{self, Sources};
@@ -174,7 +175,7 @@ impl Batch<'_> {
         self.cases.iter().map(|case| [&list(case)[..], &vec![0.0; width - list(case).len()]].concat()).collect()
     }
 
-    pub fn compile(&self) -> Result<Model, String> {
+    pub fn compile(&self) -> Result<Model, Refusal> {
         let (ints, reals) = (self.table(|case| &case.ints), self.table(|case| &case.reals));
         compile(&self.source(), &Data::new().with("ints", ints).with("reals", reals))
     }
@@ -203,10 +204,23 @@ impl Batch<'_> {
     }
 }
 
-pub fn compile(source: &str, data: &Data) -> Result<Model, String> {
+/// Why a program did not compile.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    /// It is sound, but fails a check that depends on its data alone.
+    #[error("{0}")]
+    Rejected(String),
+    #[error("{0}")]
+    Faulty(String),
+}
+
+pub fn compile(source: &str, data: &Data) -> Result<Model, Refusal> {
     let mut sources = Sources::new("case.stan", source);
-    let model = stan::check(&mut sources).and_then(|program| Compiler::new(&program, data, 1)?.model());
-    model.map_err(|error| sources.render(&error, false))
+    let program = stan::check(&mut sources).map_err(|error| Refusal::Faulty(sources.render(&error, false)))?;
+    Compiler::new(&program, data, 1).and_then(|compiler| compiler.model()).map_err(|error| {
+        let refusal = if error.kind == ErrorKind::Unsupported { Refusal::Faulty } else { Refusal::Rejected };
+        refusal(sources.render(&error, false))
+    })
 }
 
 pub fn assert_none(faults: &[String]) {

@@ -17,7 +17,7 @@ const SHAPES_IN_A_SHADER: usize = 8;
 /// If the program fails as a whole, each of its shapes is tried alone, to name the one at fault.
 fn faults_of(device: &Device, shapes: &[&[&Case]], functions: &str) -> Vec<String> {
     let batch = Batch { cases: &shapes.concat(), functions };
-    let faults = batch.compile().and_then(|model| {
+    let faults = batch.compile().map_err(|refusal| refusal.to_string()).and_then(|model| {
         let gpu = pollster::block_on(Gpu::new(device, &model, Precision::Single));
         gpu.and_then(|mut gpu| batch.faults(&mut gpu, SINGLE)).map_err(|error| error.to_string())
     });

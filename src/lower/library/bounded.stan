@@ -11,7 +11,7 @@ real uniform_width(real alpha, real beta) {
 
 real uniform_lpdf(real y, real alpha, real beta) {
   check_not_nan(y);
-  return within_support(y >= alpha && y <= beta, -log(uniform_width(alpha, beta)));
+  return -log(uniform_width(alpha, beta)) + log_indicator(y >= alpha && y <= beta);
 }
 
 real uniform_tail(real y, real alpha, real beta, int above) {

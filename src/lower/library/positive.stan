@@ -6,7 +6,7 @@ real lognormal_lpdf(real y, real mu, real sigma) {
   check_nonnegative(y);
   check_positive_finite(sigma);
   real log_y = log(y > 0 ? y : 1);
-  return within_support(y > 0, -0.5 * square(standardized(log_y, mu, sigma))) - log_y - log(sigma) - half_log_two_pi();
+  return -0.5 * square(standardized(log_y, mu, sigma)) - log_y - log(sigma) - half_log_two_pi() + log_indicator(y > 0);
 }
 
 // The log of a tail's argument, with no derivative at the ends, where it would be zero times infinity.
@@ -109,7 +109,7 @@ real inv_gamma_lpdf(real y, real alpha, real beta) {
   check_positive_finite(alpha);
   check_positive_finite(beta);
   real x = y > 0 ? y : 1;
-  return within_support(y > 0, -(alpha + 1) * log(x) - beta / x) + alpha * log(beta) - lgamma_positive(alpha);
+  return -(alpha + 1) * log(x) - beta / x + alpha * log(beta) - lgamma_positive(alpha) + log_indicator(y > 0);
 }
 
 real inv_gamma_tail(real y, real alpha, real beta, int above) {
@@ -179,7 +179,7 @@ real weibull_lpdf(real y, real alpha, real sigma) {
   check_positive_finite(alpha);
   check_positive_finite(sigma);
   real x = log(y < 0 ? 1 : y) - log(sigma);
-  return within_support(y >= 0, scaled(alpha - 1, x) - exp(alpha * x)) + log(alpha) - log(sigma);
+  return scaled(alpha - 1, x) - exp(alpha * x) + log(alpha) - log(sigma) + log_indicator(y >= 0);
 }
 
 // alpha log(y / sigma), for the tails of the distributions that have a scale and a power.
@@ -277,7 +277,7 @@ real pareto_lpdf(real y, real y_min, real alpha) {
   check_not_nan(y);
   check_positive_finite(y_min);
   check_positive_finite(alpha);
-  return within_support(y >= y_min, -(alpha + 1) * log(y > 0 ? y : 1)) + alpha * log(y_min) + log(alpha);
+  return -(alpha + 1) * log(y > 0 ? y : 1) + alpha * log(y_min) + log(alpha) + log_indicator(y >= y_min);
 }
 
 real pareto_tail(real y, real y_min, real alpha, int above) {

@@ -7,13 +7,9 @@ real half_log_two_pi() {
   return 0.91893853320467274;
 }
 
+// As a term of a density, this marks its support. Outside it the other terms must keep finite derivatives, for mixtures.
 real log_indicator(int holds) {
   return holds ? 0 : negative_infinity();
-}
-
-// A term of a density, or minus infinity outside the support. The term must have a finite derivative there too.
-real within_support(int inside, real term) {
-  return inside ? term : negative_infinity();
 }
 
 // A tail at a point that has all of the mass at or below it (`past`), or none.

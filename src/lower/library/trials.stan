@@ -89,8 +89,8 @@ real beta_binomial_lpmf(int n, int N, real alpha, real beta) {
   check_positive_finite(alpha);
   check_positive_finite(beta);
   int k = max(0, min(n, N));
-  return within_support(k == n, lgamma_difference(alpha, k) + lgamma_difference(beta, N - k)
-                                - lgamma_difference(alpha + beta, N)) + lchoose(N, k);
+  return log_multichoose(k, alpha) + log_multichoose(N - k, beta) - log_multichoose(N, alpha + beta)
+         + log_indicator(k == n);
 }
 
 // The log of the chance that a beta(a, b) variable exceeds a beta(c, d) one, whose mean must be no less.
@@ -179,7 +179,7 @@ real discrete_range_size(int l, int u) {
 }
 
 real discrete_range_lpmf(int y, int l, int u) {
-  return within_support(y >= l && y <= u, -log(discrete_range_size(l, u)));
+  return -log(discrete_range_size(l, u)) + log_indicator(y >= l && y <= u);
 }
 
 real discrete_range_tail(int y, int l, int u, int above) {

@@ -49,8 +49,8 @@ real student_t_lpdf(real y, real nu, real mu, real sigma) {
 real student_t_tail(real y, real nu, real mu, real sigma, int above) {
   check_positive_finite(nu);
   real t = tail_score(y, mu, sigma) * (above ? -1 : 1);
+  if (!is_finite(square(t))) return log_indicator(t > 0);
   real q = square(t) / nu;
-  if (!is_finite(q)) return log_indicator(t > 0);
   // Through the square of t the derivative at the centre is zero over zero, so the tangent stands in there.
   if ((nu + 1) * q < 1e-12) return log(0.5 + t * exp(student_t_lpdf(0 | nu, 0, 1)));
   real log_both_tails = log_inc_beta(0.5 * nu, 0.5, 1 / (1 + q), inv_logit(log(q)));

@@ -39,7 +39,6 @@ real log_sinh_ratio(real x) {
 // The log chance of hitting this boundary after t (`above`), or by t.
 real wiener_fixed_tail(real t, real a, real w, real v, int above) {
   real log_ever = log1p(-w) + log_sinh_ratio(v * a * (1 - w)) - log_sinh_ratio(v * a) - v * a * w;
-  if (t <= 0) return above ? log_ever : negative_infinity();
   int is_short = is_short_passage(t, a);
   real log_direct;
   if (is_short) {
@@ -56,37 +55,40 @@ real wiener_fixed_tail(real t, real a, real w, real v, int above) {
   return is_short == above ? log_diff_exp(log_ever, log_direct) : log_direct;
 }
 
-// The same, with the drift averaged over a normal by the trapezoid rule.
-real wiener_drift_tail(real t, real a, real w, real v, real sd_v, int above) {
-  real total = negative_infinity();
-  for (i in -20:20) {
-    if (sd_v > 0 || i == 0) {
-      real log_weight = sd_v > 0 ? log(0.4) + std_normal_lpdf(0.4 * i) : 0;
-      total = log_sum_exp(total, log_weight + wiener_fixed_tail(t, a, w, v + 0.4 * i * sd_v, above));
-    }
-  }
-  return total;
+// A time before which the density is negligible beside its mass up to t.
+real wiener_earliest(real t, real a, real w, real v) {
+  return value_of(1 / (1 / t + (74 + 2 * abs(v) * a * w) / square(a * w)));
 }
 
-// The density (`kind` -1) or a tail (`kind` is `above`), averaged over a uniform delay of up to `range_t`.
-// Only times from `earliest` on add to the integral, which runs over their logs, where it is smooth.
-real wiener_over_delays(real t, real a, real w, real v, real sd_v, real range_t, int kind) {
+// The log of the integral of the density times `level + slope * time`. It runs over the log of time, where it is smooth.
+real wiener_log_mass(real from, real to, int panels, real level, real slope, real a, real w, real v, real sd_v) {
   array[24] real nodes = legendre_nodes();
   array[24] real weights = legendre_weights();
-  real earliest = value_of(1 / (1 / t + (74 + 2 * abs(v) * a * w) / square(a * w)));
-  real from = t - range_t > earliest ? t - range_t : earliest;
-  real span = log(t / from);
-  real total = negative_infinity();
-  for (i in 0:24) {
-    // Point 0 stands for the times that are left out, or for t itself if the delay is fixed.
-    if (range_t > 0 ? i > 0 || (kind == 1 && from > t - range_t) : i == 0) {
-      real time = range_t > 0 ? (i > 0 ? from * exp(span * nodes[max(i, 1)]) : 0) : t;
-      real share = range_t > 0 ? (i > 0 ? weights[max(i, 1)] * span * time : from - t + range_t) / range_t : 1;
-      real value = kind < 0 ? wiener_log_density(time, a, w, v, sd_v) : wiener_drift_tail(time, a, w, v, sd_v, kind);
-      total = log_sum_exp(total, log(share) + value);
-    }
+  real width = log(to / from) / panels;
+  vector[24 * panels] terms;
+  for (i in 1:24 * panels) {
+    int node = (i - 1) % 24 + 1;
+    real time = from * exp(width * ((i - 1) %/% 24 + nodes[node]));
+    terms[i] = log(weights[node] * time * (level + slope * time)) + wiener_log_density(time, a, w, v, sd_v);
   }
-  return total;
+  return log(width) + log_sum_exp(terms);
+}
+
+// The log density (`kind` -1) or a tail (`kind` is `above`), averaged over a uniform delay of up to `range_t`.
+// Times within that range of t count in part, and a tail also takes all of the times on one side of them.
+real wiener_over_delays(real t, real a, real w, real v, real sd_v, real range_t, int kind) {
+  if (kind < 0 && range_t == 0) return wiener_log_density(t, a, w, v, sd_v);
+  real start = t - range_t;
+  real total = negative_infinity();
+  if (range_t > 0) {
+    real level = (kind < 0 ? 1 : (kind == 0 ? t : -start)) / range_t;
+    real slope = (kind < 0 ? 0 : 2 * kind - 1) / range_t;
+    total = wiener_log_mass(max(start, wiener_earliest(t, a, w, v)), t, 1, level, slope, a, w, v, sd_v);
+  }
+  if (kind < 0 || (kind == 0 && start <= 0)) return total;
+  real from = kind == 0 ? wiener_earliest(start, a, w, v) : t;
+  real to = kind == 0 ? start : value_of(t + 74 * square(a / pi()));
+  return log_sum_exp(total, wiener_log_mass(from, to, 3, 1, 0, a, w, v, sd_v));
 }
 
 void require_wiener(real y, real alpha, real tau, real beta, real delta) {

@@ -35,6 +35,15 @@ def define_located(name: str, density: Formula, below: Formula) -> None:
     )
 
 
+def define_as(name: str, other: str, parameters: Formula) -> None:
+    """A distribution that is another under a change of parameters."""
+
+    def changed(suffix: str) -> Formula:
+        return lambda y, *x: mp.exp(globals()[f"{other}_{suffix}"](y, *parameters(*x)))
+
+    define(name, changed("lpdf"), changed("lcdf"), changed("lccdf"))
+
+
 def inv_logit(x: Real) -> Real:
     return 1 / (1 + mp.exp(-x))
 
@@ -160,6 +169,9 @@ define(
     lambda y, a, b: gamma_above(a, b / y),
     lambda y, a, b: gamma_below(a, b / y),
 )
+define_as("chi_square", "gamma", lambda nu: (nu / 2, 0.5))
+define_as("inv_chi_square", "inv_gamma", lambda nu: (nu / 2, 0.5))
+define_as("scaled_inv_chi_square", "inv_gamma", lambda nu, s: (nu / 2, nu * s**2 / 2))
 define(
     "weibull",
     lambda y, a, s: a / s * (y / s) ** (a - 1) * mp.exp(-((y / s) ** a)),
@@ -182,6 +194,7 @@ define(
     beta_below,
     lambda y, a, b: beta_below(1 - y, b, a),
 )
+define_as("beta_proportion", "beta", lambda m, k: (m * k, (1 - m) * k))
 define(
     "von_mises",
     von_mises,

@@ -21,7 +21,8 @@ fn distance(line: &str, functions: &str) -> Result<f64, String> {
         "functions {{\n{functions}}}\ngenerated quantities {{\n  vector[{DRAWS}] u;\n  \
          for (draw_ in 1:{DRAWS}) {{ {draw}; u[draw_] = {cdf}; {spread} }}\n}}\n"
     );
-    let mut levels = generate(&compile(&source, &Data::new())?, &[]).map_err(|failure| failure.message)?;
+    let model = compile(&source, &Data::new()).map_err(|refusal| refusal.to_string())?;
+    let mut levels = generate(&model, &[]).map_err(|failure| failure.message)?;
     levels.sort_by(f64::total_cmp);
     let gaps = levels.iter().enumerate().map(|(rank, level)| (level - (rank as f64 + 0.5) / DRAWS as f64).abs());
     Ok(gaps.max_by(f64::total_cmp).ok_or("no draws")? * (DRAWS as f64).sqrt())

@@ -12,7 +12,7 @@ use manychain::ir::{Failure, Model};
 use manychain::machine::{Code, Machine};
 use rayon::prelude::*;
 
-use self::suite::{Accuracy, Batch, Case, assert_none, chosen_topics};
+use self::suite::{Accuracy, Batch, Case, Refusal, assert_none, chosen_topics};
 
 const DOUBLE: Accuracy = Accuracy { value: 1e-9, derivative: 1e-9 };
 
@@ -31,6 +31,7 @@ fn faults_of(case: &Case, functions: &str) -> Vec<String> {
     let batch = Batch { cases: &[case], functions };
     let model = match batch.compile() {
         Ok(model) => model,
+        Err(Refusal::Rejected(_)) if case.answer.is_empty() => return Vec::new(),
         Err(error) => return vec![case.fault(error)],
     };
     match generate(&model, batch.positions().as_slice()) {
