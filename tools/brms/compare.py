@@ -19,6 +19,7 @@ import stanli
 TOLERANCE = {"cpu": 1e-8, "gpu": 2e-3}
 RADII = (0.2, 0.5, 1.0)
 TRIES = 100
+STEP = 1e-3
 
 
 class Mismatch(Exception):
@@ -58,31 +59,44 @@ def our_densities(command: str, program: Path, device: str, points: list[list[fl
     return [Density(answer["log_density"], answer["gradient"]) for answer in answers]
 
 
-def errors(ours: list[Density], stans: list[Density]) -> dict[str, float]:
-    """The relative errors of each slope, and of each rise from the first point: a constant may differ."""
-    found = {}
-    for number, (our, stan) in enumerate(zip(ours, stans, strict=True), 1):
-        rise = (our.log_density - ours[0].log_density) - (stan.log_density - stans[0].log_density)
-        found[f"point {number}, log density"] = abs(rise) / (1 + max(abs(stan.log_density), abs(stans[0].log_density)))
-        floor = 1 + 0.01 * max(map(abs, stan.gradient))
-        for index, (slope, true) in enumerate(zip(our.gradient, stan.gradient, strict=True), 1):
-            found[f"point {number}, slope {index}"] = abs(slope - true) / (floor + abs(true))
-    return found
+def differenced_slope(model: stanli.Model, point: list[float], index: int) -> float:
+    """A slope of Stan's log density by central differences of the fourth order."""
+
+    def rise(step: float) -> float:
+        ends = [model.log_prob_grad([*point[:index], point[index] + by, *point[index + 1 :]]) for by in (step, -step)]
+        return float(ends[0][0] - ends[1][0])
+
+    return (8 * rise(STEP) - rise(2 * STEP)) / (12 * STEP)
 
 
-def compare(command: str, program: Path, device: str) -> float:
-    """The largest error, which is within the device's tolerance."""
+def compare(command: str, program: Path, device: str) -> str:
+    """Raises a Mismatch, or says how close the match is."""
     try:
         model = stanli.Model(stan_file=str(program), data=str(program.with_suffix(".json")))
     except RuntimeError as error:
         raise Mismatch(f"Stan cannot load it: {error}") from None
     draws = random.Random(program.stem)
     points, stans = zip(*(stan_density(model, radius, draws) for radius in RADII), strict=True)
-    found = errors(our_densities(command, program, device, list(points)), list(stans))
-    worst = max(found, key=found.__getitem__)
-    if found[worst] > TOLERANCE[device]:
-        raise Mismatch(f"{worst} is off by {found[worst]:.2g}")
-    return found[worst]
+    ours = our_densities(command, program, device, list(points))
+    errors: dict[str, float] = {}
+    remark = ""
+    for radius, point, our, stan in zip(RADII, points, ours, stans, strict=True):
+        # The log densities may differ by a constant.
+        rise = (our.log_density - ours[0].log_density) - (stan.log_density - stans[0].log_density)
+        scale = 1 + max(abs(stan.log_density), abs(stans[0].log_density))
+        errors[f"the log density at radius {radius}"] = abs(rise) / scale
+        floor = 1 + 0.01 * max(map(abs, stan.gradient))
+        for index, (slope, true) in enumerate(zip(our.gradient, stan.gradient, strict=True)):
+            error = abs(slope - true) / (floor + abs(true))
+            if error > TOLERANCE[device]:
+                # Stan only approximates some derivatives, such as those of normal_lcdf and gamma_lcdf.
+                error = abs(slope - differenced_slope(model, point, index)) / (floor + abs(true))
+                remark = "  (Stan's gradient differs from the slope of its own log density, which matches)"
+            errors[f"slope {index + 1} at radius {radius}"] = error
+    worst = max(errors, key=errors.__getitem__)
+    if errors[worst] > TOLERANCE[device]:
+        raise Mismatch(f"{worst} is off by {errors[worst]:.2g}")
+    return f"{errors[worst]:.0e}{remark}"
 
 
 def main() -> int:
@@ -98,7 +112,7 @@ def main() -> int:
     matched = 0
     for program in programs:
         try:
-            verdict = f"ok    {compare(arguments.command, program, arguments.device):.0e}"
+            verdict = f"ok    {compare(arguments.command, program, arguments.device)}"
             matched += 1
         except Mismatch as mismatch:
             verdict = f"MISS  {mismatch}"

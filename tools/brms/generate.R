@@ -107,7 +107,8 @@ models <- list(
   truncated_poisson = list(count | trunc(ub = 20) ~ x, family = poisson()),
   spline = list(y ~ s(x) + z),
   tensor_spline = list(y ~ t2(x, z, k = 4) + s(w, by = half, k = 4)),
-  exact_gp = list(y ~ gp(x)),
+  # Points that lie close make this kernel so nearly singular that rounding decides the gradient.
+  exact_gp = list(y ~ gp(time, scale = FALSE)),
   exact_gp_2d = list(y ~ gp(x, z, iso = FALSE, cov = "matern32")),
   approximate_gp = list(y ~ gp(x, k = 8, c = 1.5)),
   approximate_gp_by = list(count ~ gp(x, z, by = half, k = 3, c = 1.5, cov = "matern52"), family = poisson()),
