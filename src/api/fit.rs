@@ -98,6 +98,9 @@ impl Fit {
         if let Some(wrong) = probabilities.iter().find(|probability| !(0.0..=1.0).contains(*probability)) {
             return Err(error::Error::usage(format!("a quantile's probability is {wrong}, not from 0 to 1")).into());
         }
+        if !selection.fits(self.variables()) {
+            return Err(error::Error::usage("the selection is from another model").into());
+        }
         let summariser = Summariser::new(self.run.layout, probabilities);
         let count = self.run.layout.draws();
         let (mut summaries, mut printed) = (Vec::with_capacity(selection.len()), String::new());

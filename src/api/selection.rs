@@ -59,6 +59,10 @@ impl Selection {
         Self::of(self.positions.iter().chain(&other.positions).map(|&position| position..position + 1))
     }
 
+    pub(super) fn fits(&self, variables: &[Variable]) -> bool {
+        self.positions.last().is_none_or(|&last| variables.iter().any(|variable| variable.elements.contains(&last)))
+    }
+
     pub(super) fn positions(&self) -> &[usize] {
         &self.positions
     }
