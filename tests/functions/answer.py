@@ -19,6 +19,8 @@ STAN_CONSTANTS = {"inf": "positive_infinity()", "-inf": "negative_infinity()", "
 
 # The value and its derivatives, or None for a rejection.
 Answer = list[float] | None
+# Takes a case's code, its parameters and the topic's functions.
+Oracle = Callable[[str, list[float], str], Answer]
 
 
 def with_parameters(code: str, first: int) -> str:
@@ -27,13 +29,18 @@ def with_parameters(code: str, first: int) -> str:
     return PARAMETER.sub(lambda _: f"x[{next(indexes)}]", code)
 
 
-def from_stan(code: str, point: list[float], functions: str) -> Answer:
+def assignment(code: str) -> str:
+    """The statements that put a case's value in `result`."""
     code = DATUM.sub(lambda datum: STAN_CONSTANTS.get(datum[1], f"({datum[1]})"), with_parameters(code, 1))
     statements, separator, expression = code.rpartition(";")
+    return f"{statements}{separator} result = digest({expression});"
+
+
+def from_stan(code: str, point: list[float], functions: str) -> Answer:
     program = f"""
         functions {{ {functions} }}
         parameters {{ vector[{len(point) + 1}] x; }}
-        transformed parameters {{ real result; {{ {statements}{separator} result = digest({expression}); }} }}
+        transformed parameters {{ real result; {{ {assignment(code)} }} }}
         model {{ target += result; }}"""
     model = stanli.Model(stan_code=program)
     try:
@@ -74,14 +81,14 @@ def from_mpmath(expression: str, point: list[float]) -> Answer:
         return [float(mp.re(number)) for number in numbers]
 
 
-def answered(case: str, functions: str) -> str:
+def answered(case: str, functions: str, stan: Oracle) -> str:
     code, _, tags = case.partition(" # ")
     point = [float(number) for number in PARAMETER.findall(code)]
     words, _, formula = tags.partition("= ")
     if formula or "mpmath" in words.split():
         answer = from_mpmath(formula or as_python(code), point)
     else:
-        answer = from_stan(code, point, functions)
+        answer = stan(code, point, functions)
     if answer is None:
         return f"{case} -> reject"
     if not mp.isfinite(answer[0]):
@@ -89,15 +96,22 @@ def answered(case: str, functions: str) -> str:
     return f"{case} -> " + " ".join(f"{number + 0.0:.13g}" for number in answer)
 
 
-def answer_file(path: Path, again: bool) -> None:
+def topic_functions(path: Path) -> str:
     sources = [HERE / "digest.stan", path.with_suffix(".stan")]
-    functions = "\n".join(source.read_text() for source in sources if source.exists())
+    return "\n".join(source.read_text() for source in sources if source.exists())
+
+
+def needs_answer(line: str, again: bool) -> bool:
+    return bool(line) and not line.startswith("//") and (again or " -> " not in line)
+
+
+def answer_file(path: Path, again: bool, stan: Oracle = from_stan) -> None:
+    functions = topic_functions(path)
     lines = path.read_text().splitlines()
     for index, line in enumerate(lines):
-        case, arrow, _ = line.partition(" -> ")
-        if line and not line.startswith("//") and (again or not arrow):
+        if needs_answer(line, again):
             try:
-                lines[index] = answered(case, functions)
+                lines[index] = answered(line.partition(" -> ")[0], functions, stan)
             except (RuntimeError, ValueError, ArithmeticError) as error:
                 print(f"{path}:{index + 1}: no answer: {error}")
     path.write_text("\n".join(lines) + "\n")
