@@ -39,6 +39,8 @@ def answer_file(path: Path, again: bool, cmdstan: Path) -> None:
         model = Path(folder) / "cases"
         lines = (line for line in path.read_text().splitlines() if answer.needs_answer(line, again))
         codes = [line.partition(" -> ")[0].partition(" # ")[0] for line in lines]
+        if not codes:
+            return
         model.with_suffix(".stan").write_text(program(codes, answer.topic_functions(path)))
         subprocess.run(["make", "--silent", "O=0", model], cwd=cmdstan, check=True)
         answer.answer_file(path, again, lambda code, point, _: evaluate(model, codes.index(code), point))

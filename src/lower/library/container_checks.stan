@@ -4,6 +4,10 @@ void check_size(vector x, int n) {
   if (size(x) != n) fatal_error("has ", size(x), " elements, but must have ", n);
 }
 
+void check_count(array[] vector x, int n) {
+  if (size(x) != n) fatal_error("has ", size(x), " vectors, but must have ", n);
+}
+
 void check_not_empty(vector x) {
   if (size(x) == 0) fatal_error("is empty, but must have at least one element");
 }

@@ -58,7 +58,7 @@ matrix mdivide_left(matrix A, matrix B) {
   check_rows(B, n);
   tuple(matrix[n, n], array[n] int, int) factors = lu_decompose(A);
   matrix[n, cols(B)] X = lu_solve(factors, value_of(B));
-  return X + lu_solve(factors, B - A * X);
+  return has_derivative() ? X + lu_solve(factors, B - A * X) : X;
 }
 
 vector mdivide_left(matrix A, vector b) {
@@ -81,7 +81,7 @@ matrix inverse(matrix A) {
 
 // Zero, with the derivative of the log determinant (Jacobi's formula).
 real determinant_change(tuple(matrix, array[] int, int) factors, matrix A) {
-  return sum(scaled(perturbation(A), lu_solve(factors, identity_matrix(rows(A)))'));
+  return has_derivative() ? sum(scaled(perturbation(A), lu_solve(factors, identity_matrix(rows(A)))')) : 0;
 }
 
 real log_determinant(matrix A) {

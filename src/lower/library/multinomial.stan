@@ -21,6 +21,13 @@ real dirichlet_lpdf(array[] vector theta, vector alpha) {
   return total - size(theta) * log_multivariate_beta(alpha);
 }
 
+real dirichlet_lpdf(array[] vector theta, array[] vector alpha) {
+  check_count(alpha, size(theta));
+  real total = 0;
+  for (n in 1:size(theta)) total += dirichlet_lpdf(theta[n] | alpha[n]);
+  return total;
+}
+
 // Gamma(a) is Gamma(a + 1) U^(1/a), whose logarithm does not underflow for a small shape.
 vector dirichlet_rng(vector alpha) {
   check_positive_finite(alpha);

@@ -7,10 +7,6 @@ real squared_mahalanobis(vector y, vector mu, matrix L) {
   return dot_self(mdivide_left_tri_low(L, y - mu));
 }
 
-void check_count(array[] vector x, int n) {
-  if (size(x) != n) fatal_error("has ", size(x), " vectors, but must have ", n);
-}
-
 real factored_normal_lpdf(array[] vector y, array[] vector mu, matrix L) {
   check_count(mu, size(y));
   real squares = 0;

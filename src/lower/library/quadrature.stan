@@ -27,6 +27,7 @@ real quadrature_term(int frozen, real t, real a, real b, int bounded) {
 tuple(real, real, real) quadrature_grid(real a, real b, int bounded, real relative_tolerance) {
   real total = 0;
   real magnitude = 0;
+  real outermost = 0;
   real first = 6;
   real last = -6;
   real spacing = 1;
@@ -45,6 +46,7 @@ tuple(real, real, real) quadrature_grid(real a, real b, int bounded, real relati
       if (is_finite(term)) {
         total += term;
         magnitude += abs(term);
+        if (abs(t) == 6) outermost += abs(term);
         if (abs(term) > 1e-3 * rounding_unit() * spacing * magnitude) {
           first = min(first, t);
           last = max(last, t);
@@ -54,7 +56,9 @@ tuple(real, real, real) quadrature_grid(real a, real b, int bounded, real relati
       }
     }
     real error = abs(total - before);
-    settled = level >= (magnitude > 0 ? 4 : 9) && error <= max(relative_tolerance, 100 * rounding_unit()) * magnitude;
+    real allowed = max(relative_tolerance, 100 * rounding_unit()) * magnitude;
+    if (level >= 4 && outermost > 10 * allowed) reject("the integral from ", a, " to ", b, " diverges, or nearly");
+    settled = level >= (magnitude > 0 ? 4 : 9) && error <= allowed;
     if (!settled) {
       if (level == 15) reject("the integral from ", a, " to ", b, " is about ", total, ", but has an error of ", error);
       level += 1;
