@@ -150,7 +150,8 @@ impl Batch<'_> {
             let (case, last) = (group[0], first + group.len() - 1);
             let (statements, expression) = case.shape.split_at(case.shape.rfind(';').map_or(0, |end| end + 1));
             let guard = match (self.cases.len(), case.ints.len() + case.reals.len()) {
-                (1, _) => "for (case_ in 1:1)".to_owned(),
+                // Under a branch, a Jacobian keeps its constant terms.
+                (1, _) if !case.shape.contains("_jacobian") => "for (case_ in 1:1)".to_owned(),
                 (_, 0) => format!("if (chosen >= {first} && chosen <= {last})"),
                 _ => format!("for (case_ in {first}:{last}) if (chosen == case_)"),
             };

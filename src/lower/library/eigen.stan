@@ -94,7 +94,7 @@ tuple(matrix, vector) eigendecompose_sym(matrix A) {
   int n = rows(A);
   tuple(matrix[n, n], vector[n]) parts = symmetric_eigen_values(A);
   if (!has_derivative()) return (parts.1', parts.2);
-  matrix[n, n] image = parts.1 * perturbation(A);
+  matrix[n, n] image = parts.1 * change_of(A);
   return (parts.1' + parts.1' * (reciprocal_gaps(parts.2) .* (image * parts.1')),
           parts.2 + rows_dot_product(image, parts.1));
 }

@@ -1,11 +1,6 @@
 // General square matrices: division, inverses, determinants, powers and exponentials.
 // A matrix is factored as plain values, and a first-order term then carries the derivative.
 
-// Zero, with the derivative of x.
-real perturbation(real x) {
-  return x - value_of(x);
-}
-
 // Elimination with partial pivoting, on values. The matrix has U, and L below its diagonal; L U is A[order].
 // The int is the sign of that permutation.
 tuple(matrix, array[] int, int) lu_decompose(matrix A) {
@@ -81,7 +76,7 @@ matrix inverse(matrix A) {
 
 // Zero, with the derivative of the log determinant (Jacobi's formula).
 real determinant_change(tuple(matrix, array[] int, int) factors, matrix A) {
-  return has_derivative() ? sum(scaled(perturbation(A), lu_solve(factors, identity_matrix(rows(A)))')) : 0;
+  return has_derivative() ? sum(scaled(change_of(A), lu_solve(factors, identity_matrix(rows(A)))')) : 0;
 }
 
 real log_determinant(matrix A) {

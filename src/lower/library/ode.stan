@@ -117,10 +117,10 @@ array[] vector solve_ode(int method, vector y0, real t0, array[] real times, rea
   int n = size(y0);
   vector[n] slope = equations(ode_system(), 1, y0, value_of(t0), 0, y0);
   array[size(times)] vector[n] states
-    = advance(method, y0 - scaled(perturbation(t0), slope), slope, t0, times, relative, absolute, max_steps);
+    = advance(method, y0 - scaled(change_of(t0), slope), slope, t0, times, relative, absolute, max_steps);
   array[size(times)] vector[n] timed;
   for (k in 1:size(times)) {
-    timed[k] = states[k] + scaled(perturbation(times[k]), equations(ode_system(), 1, states[k], value_of(times[k]), 0, y0));
+    timed[k] = states[k] + scaled(change_of(times[k]), equations(ode_system(), 1, states[k], value_of(times[k]), 0, y0));
   }
   return timed;
 }

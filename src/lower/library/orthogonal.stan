@@ -178,7 +178,7 @@ tuple(matrix, vector, matrix) svd(matrix A) {
   int n = min(rows(A), cols(A));
   tuple(matrix[rows(A), n], vector[n], matrix[cols(A), n]) parts = svd_values(A);
   if (!has_derivative()) return parts;
-  matrix[rows(A), cols(A)] change = perturbation(A);
+  matrix[rows(A), cols(A)] change = change_of(A);
   return (parts.1 + singular_vector_change(parts.1, parts.2, parts.3, change),
           parts.2 + columns_dot_product(parts.1, change * parts.3)',
           parts.3 + singular_vector_change(parts.3, parts.2, parts.1, change'));
@@ -206,7 +206,7 @@ matrix tall_pseudoinverse(matrix A) {
   for (i in 1:n) reciprocals[i] = parts.2[i] <= negligible ? 0 : 1 / parts.2[i];
   matrix[n, m] P = diag_post_multiply(parts.3, reciprocals) * parts.1';
   if (!has_derivative()) return P;
-  matrix[m, n] change = perturbation(A);
+  matrix[m, n] change = change_of(A);
   matrix[n, n] moved = P * change;
   return P + (add_diag(-P * value_of(A), 1) * moved' - moved) * P
          + tcrossprod(P) * (change' - (change' * value_of(A)) * P);
