@@ -8,10 +8,7 @@ use crate::ir::{Block, Effects, Footprints, Indexes, MemoryId, Place, Program, R
 
 /// Tells whether anything changed.
 pub fn contract(program: &mut Program) -> bool {
-    let mut body = std::mem::take(&mut program.body);
-    let sunk = sink(program, &mut body);
-    program.body = body;
-    sunk | scatter_into_cells(program)
+    edit::with_body(program, |program, body| sink(program, body)) | scatter_into_cells(program)
 }
 
 /// Moves each declaration into the only branch or loop that uses it.

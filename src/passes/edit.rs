@@ -58,6 +58,14 @@ impl<'a> Writer<'a> {
         self.store(place, after);
     }
 
+    /// Writes a loop upwards from zero.
+    pub fn counting(&mut self, to: Value, body: impl FnOnce(&mut Writer<'_>, Value)) {
+        let (index, mut inner) = (self.program.add_name(Type::Int), Vec::new());
+        body(&mut Writer::new(self.program, &mut inner), index.into());
+        let trips = Trips { never_zero: false, mean: to.number().unwrap_or(Trips::UNKNOWN.mean) };
+        self.block.push(Stmt::For(Loop { index, from: Value::Int(0), to, reversed: false, trips, body: inner }));
+    }
+
     /// The number of a loop's turns.
     pub fn turns(&mut self, from: Value, to: Value) -> Value {
         let span = self.binary(Binary::Subtract, to, from);
@@ -94,10 +102,24 @@ pub fn table(program: &mut Program, label: &str, ty: Type, table: Table) -> Memo
     program.add_memory(label, ty, Role::Table(Arc::new(table)))
 }
 
-/// A loop upwards from zero.
-pub fn counting(index: Name, to: Value, body: Block) -> Stmt {
-    let trips = Trips { never_zero: false, mean: to.number().unwrap_or(Trips::UNKNOWN.mean) };
-    Stmt::For(Loop { index, from: Value::Int(0), to, reversed: false, trips, body })
+/// A loop with constant bounds.
+#[derive(Clone, Copy)]
+pub struct Axis {
+    index: Name,
+    from: i32,
+    pub turns: i32,
+}
+
+impl Axis {
+    pub fn of(counted: &Loop) -> Option<Self> {
+        let (from, to) = (counted.from.int()?, counted.to.int()?);
+        Some(Self { index: counted.index, from, turns: to.saturating_sub(from) })
+    }
+
+    /// The number of the turn, from zero.
+    pub fn turn(&self, writer: &mut Writer<'_>) -> Value {
+        writer.binary(Binary::Subtract, self.index.into(), Value::Int(self.from))
+    }
 }
 
 /// An operation that gives a value as it is, and that simplifying removes.
@@ -138,30 +160,44 @@ pub fn places_mut(block: &mut [Stmt], mut visit: impl FnMut(&mut Place)) {
 
 /// Replaces each statement of a program, innermost first, by whatever `rewrite` appends.
 pub fn rewrite(program: &mut Program, mut rewrite: impl FnMut(&mut Writer<'_>, Stmt)) {
-    fn block(program: &mut Program, stmts: &mut Block, rewrite: &mut impl FnMut(&mut Writer<'_>, Stmt)) {
-        for mut stmt in std::mem::take(stmts) {
-            stmt.blocks_mut().for_each(|inner| block(program, inner, rewrite));
-            rewrite(&mut Writer::new(program, stmts), stmt);
-        }
-    }
-    let mut body = std::mem::take(&mut program.body);
-    block(program, &mut body, &mut rewrite);
-    program.body = body;
+    with_body(program, |program, body| rewrite_block(program, body, &mut rewrite));
 }
 
-/// The operation that defines each name, and how often the name is used.
+pub fn rewrite_block(program: &mut Program, block: &mut Block, rewrite: &mut impl FnMut(&mut Writer<'_>, Stmt)) {
+    for mut stmt in std::mem::take(block) {
+        stmt.blocks_mut().for_each(|inner| rewrite_block(program, inner, rewrite));
+        rewrite(&mut Writer::new(program, block), stmt);
+    }
+}
+
+/// Lends a program's body apart from its names and memories, so that both can change.
+pub fn with_body<T>(program: &mut Program, change: impl FnOnce(&mut Program, &mut Block) -> T) -> T {
+    let mut body = std::mem::take(&mut program.body);
+    let result = change(program, &mut body);
+    program.body = body;
+    result
+}
+
+/// The operation that defines each name, how often the name is used, and the sizes that each memory is declared with.
 pub struct Definitions {
     ops: Vec<Option<Op>>,
     uses: Vec<u32>,
+    sizes: FxHashMap<MemoryId, Indexes>,
 }
 
 impl Definitions {
     pub fn of(program: &Program) -> Self {
-        let mut found = Self { ops: vec![None; program.names.len()], uses: vec![0; program.names.len()] };
+        let mut found = Self {
+            ops: vec![None; program.names.len()],
+            uses: vec![0; program.names.len()],
+            sizes: FxHashMap::default(),
+        };
         walk(&program.body, &mut |stmt| {
             stmt.operands().iter().filter_map(|value| value.name()).for_each(|name| found.uses[name.index()] += 1);
             if let Stmt::Let(name, op) = stmt {
                 found.ops[name.index()] = Some(op.clone());
+            } else if let Stmt::Declare { memory, sizes } = stmt {
+                found.sizes.insert(*memory, sizes.clone());
             }
         });
         found
@@ -171,8 +207,16 @@ impl Definitions {
         self.ops.get(value.name()?.index())?.as_ref()
     }
 
+    pub fn sizes(&self, memory: MemoryId) -> Option<&Indexes> {
+        self.sizes.get(&memory)
+    }
+
+    pub fn uses(&self, name: Name) -> u32 {
+        self.uses.get(name.index()).copied().unwrap_or(0)
+    }
+
     pub fn used_once(&self, value: Value) -> bool {
-        value.name().is_some_and(|name| self.uses.get(name.index()) == Some(&1))
+        value.name().is_some_and(|name| self.uses(name) == 1)
     }
 }
 

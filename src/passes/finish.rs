@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::edit;
-use crate::ir::{MemoryId, Place, Program, Role, Stmt, Type, Value, walk};
+use super::edit::{self, Writer};
+use crate::ir::{MemoryId, Place, Program, Role, Stmt, Value, walk};
 
 pub fn finish(mut program: Program) -> Program {
     write_fills(&mut program);
@@ -15,20 +15,28 @@ pub fn finish(mut program: Program) -> Program {
 /// Fills each memory with statements of its own.
 pub fn write_fills(program: &mut Program) {
     edit::rewrite(program, |writer, stmt| {
-        let Stmt::Declare { memory, sizes } = &stmt else { return writer.block.push(stmt) };
-        let ty = writer.program.memory(*memory).ty;
-        let fill = writer.program.memories[memory.index()].fill.take().map(|fill| {
-            let indexes: Vec<_> = sizes.iter().map(|_| writer.program.add_name(Type::Int)).collect();
-            let place = Place { memory: *memory, indexes: indexes.iter().map(|&index| index.into()).collect() };
-            let store = Stmt::Store(place, Value::of(ty, fill));
-            indexes
-                .iter()
-                .zip(sizes)
-                .rev()
-                .fold(store, |inner, (&index, &size)| edit::counting(index, size, vec![inner]))
-        });
-        writer.block.extend([stmt].into_iter().chain(fill));
+        writer.block.push(stmt);
+        if let Some(Stmt::Declare { memory, sizes }) =
+            writer.block.last().filter(|stmt| stmt.blocks().next().is_none()).cloned()
+            && let Some(number) = writer.program.memories[memory.index()].fill.take()
+        {
+            fill(writer, Place::cell(memory), &sizes, number);
+        }
     });
+}
+
+/// Fills the elements whose indexes start as those of a place do.
+fn fill(writer: &mut Writer<'_>, mut place: Place, sizes: &[Value], number: f64) {
+    match sizes.get(place.indexes.len()) {
+        Some(&size) => writer.counting(size, |writer, index| {
+            place.indexes.push(index);
+            fill(writer, place, sizes, number);
+        }),
+        None => {
+            let value = Value::of(writer.program.memory(place.memory).ty, number);
+            writer.store(place, value);
+        }
+    }
 }
 
 /// A back end then uploads no table that the program does not read.

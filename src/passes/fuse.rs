@@ -9,10 +9,7 @@ use crate::ir::{Block, Effects, Footprints, Loop, LoopUses, MemoryId, Name, Prog
 pub fn fuse(program: &mut Program) -> bool {
     // A fatal check may rely on an earlier check having failed the chain first.
     let ordered_checks = !program.stays_in_bounds();
-    let mut body = std::mem::take(&mut program.body);
-    let changed = Fuser { program, ordered_checks }.block(&mut body);
-    program.body = body;
-    changed
+    edit::with_body(program, |program, body| Fuser { program, ordered_checks }.block(body))
 }
 
 fn is_short(counted: &Loop) -> bool {

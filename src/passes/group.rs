@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::edit::{self, Definitions, Writer};
 use crate::ir::{
-    Binary, Effects, Indexes, Loop, LoopUses, MemoryId, Name, Op, Place, Program, Stmt, Table, Trips, Type, Value,
-    Variation, walk,
+    Binary, Effects, Loop, LoopUses, MemoryId, Name, Op, Place, Program, Stmt, Table, Trips, Type, Value, Variation,
+    walk,
 };
 
 /// The gradient of an array up to this long is cheap to keep a copy of in each thread.
@@ -19,23 +19,11 @@ const SMALL_ARRAY: i32 = 32;
 struct Sorter {
     definitions: Definitions,
     variation: Variation,
-    sizes: FxHashMap<MemoryId, Indexes>,
 }
 
 pub fn sort_rows(mut program: Program) -> Program {
-    let mut sorter = Sorter {
-        definitions: Definitions::of(&program),
-        variation: Variation::of(&program),
-        sizes: FxHashMap::default(),
-    };
-    walk(&program.body, &mut |stmt| {
-        if let Stmt::Declare { memory, sizes } = stmt {
-            sorter.sizes.insert(*memory, sizes.clone());
-        }
-    });
-    let mut body = std::mem::take(&mut program.body);
-    sorter.block(&mut program, &mut body);
-    program.body = body;
+    let sorter = Sorter { definitions: Definitions::of(&program), variation: Variation::of(&program) };
+    edit::with_body(&mut program, |program, body| sorter.block(program, body));
     program
 }
 
@@ -72,7 +60,7 @@ impl Sorter {
     /// The index into the largest array that a loop gathers from, and each row's value of it.
     fn groups(&self, program: &Program, counted: &Loop) -> Option<(Name, Vec<i32>)> {
         let (from, to, effects) = (counted.from.int()?, counted.to.int()?, Effects::of(&counted.body));
-        let is_array = |memory| self.sizes.get(&memory).is_some_and(|sizes| !sizes.is_empty());
+        let is_array = |memory| self.definitions.sizes(memory).is_some_and(|sizes| !sizes.is_empty());
         if effects.ordered || effects.written().any(is_array) {
             return None;
         }
@@ -81,7 +69,11 @@ impl Sorter {
             let place = stmt.place().filter(|place| effects.loaded.contains(&place.memory) && is_array(place.memory));
             if let Some(place) = place.filter(|place| self.variation.memory_varies(place.memory)) {
                 gathers.extend(
-                    place.indexes.iter().zip(&self.sizes[&place.memory]).map(|(&index, size)| (size.int(), index)),
+                    place
+                        .indexes
+                        .iter()
+                        .zip(self.definitions.sizes(place.memory).into_iter().flatten())
+                        .map(|(&index, size)| (size.int(), index)),
                 );
             }
         });
@@ -147,7 +139,7 @@ fn regroup(program: &mut Program, counted: &mut Loop, key: Name, groups: &[i32])
 }
 
 /// Gives the tables that a loop reads by row the new order of the rows.
-fn sort_tables(program: &mut Program, body: &mut [Stmt], row: Name, position: Name, rows: &[i32]) {
+pub fn sort_tables(program: &mut Program, body: &mut [Stmt], row: Name, position: Name, rows: &[i32]) {
     let mut sorted = FxHashMap::default();
     edit::places_mut(body, |place| {
         let Some(table) = program.table(place.memory).filter(|_| place.indexes.first() == Some(&row.into())).cloned()

@@ -6,12 +6,14 @@
 //! 2. [`fuse`] and [`contract`]: a loop joins the loop that uses its array, and the array shrinks to a cell.
 //! 3. [`lifetimes`]: a scratch array moves into the loop that fills it.
 //! 4. [`terms`]: sums that end in the log density add to it directly, less their constants.
-//! 5. [`group`]: rows that index a large array are sorted by that index.
-//! 6. [`gradient`]: reverse-mode differentiation.
-//! 7. [`sums`]: what is the same in every turn moves out of a sum.
+//! 5. [`repeats`] and [`group`]: identical rows are merged, and rows that index a large array are sorted by that index.
+//! 6. [`collapse`]: the rows of a linear model with normal errors become a small triangular factor.
+//! 7. [`gradient`]: reverse-mode differentiation.
+//! 8. [`sums`]: what is the same in every turn moves out of a sum.
 //!
 //! Each pass edits the tree and leaves the rest to [`tidy`], so it may define a name twice or leave dead code.
 
+mod collapse;
 mod contract;
 mod dependence;
 mod edit;
@@ -21,6 +23,7 @@ mod gradient;
 mod group;
 mod lifetimes;
 mod prune;
+mod repeats;
 mod simplify;
 mod skeleton;
 mod specialise;
@@ -114,7 +117,8 @@ fn optimised(program: Program) -> Result<Program, Failure> {
     let program = fused(simplify::simplify(&program, Licence::Exact, Unrolling::Short), Licence::Exact);
     let program = fused(lifetimes::shorten(program), Licence::Exact);
     let program = tidy(specialise::specialise(terms::split(program))?, Licence::Algebra);
-    Ok(tidy(group::sort_rows(program), Licence::Algebra))
+    let steps = [repeats::merge_rows, group::sort_rows, collapse::collapse];
+    Ok(steps.into_iter().fold(program, |program, step| tidy(step(program), Licence::Algebra)))
 }
 
 fn fused(mut program: Program, licence: Licence) -> Program {

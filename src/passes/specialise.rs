@@ -6,11 +6,11 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dependence::{Dependence, loop_at};
-use super::edit::{self, Definitions, Writer};
+use super::edit::{self, Axis, Definitions, Writer};
 use super::skeleton::{self, Context, Probe};
 use crate::ir::{
-    Binary, Effects, Failure, Indexes, Licence, MemoryId, Name, Op, Place, Program, Stmt, Table, Trips, Type, Unary,
-    Value, Variation,
+    Effects, Failure, Indexes, Licence, MemoryId, Name, Op, Place, Program, Stmt, Table, Trips, Type, Unary, Value,
+    Variation,
 };
 use crate::machine::Outcome;
 
@@ -38,14 +38,6 @@ pub fn specialise(mut program: Program) -> Result<Program, Failure> {
     Ok(program)
 }
 
-/// A loop with constant bounds.
-#[derive(Clone, Copy)]
-struct Axis {
-    index: Name,
-    from: i32,
-    turns: i32,
-}
-
 /// A value to tabulate over the loops that it depends on.
 struct Entry {
     axes: Vec<Axis>,
@@ -54,8 +46,7 @@ struct Entry {
 
 impl Entry {
     fn place(&self, writer: &mut Writer<'_>, memory: MemoryId) -> Place {
-        let index = |axis: &Axis| writer.binary(Binary::Subtract, axis.index.into(), Value::Int(axis.from));
-        Place { memory, indexes: self.axes.iter().map(index).collect() }
+        Place { memory, indexes: self.axes.iter().map(|axis| axis.turn(writer)).collect() }
     }
 }
 
@@ -136,14 +127,7 @@ impl<'a, 'p> Planner<'a, 'p> {
     }
 
     fn compound(&mut self, stmt: &Stmt, context: Context) -> bool {
-        let axis = match stmt {
-            Stmt::For(counted) => counted.from.int().zip(counted.to.int()).map(|(from, to)| Axis {
-                index: counted.index,
-                from,
-                turns: to.saturating_sub(from),
-            }),
-            _ => None,
-        };
+        let axis = if let Stmt::For(counted) = stmt { Axis::of(counted) } else { None };
         self.nest.extend(stmt.is_loop().then_some(axis));
         let remains = stmt.blocks().fold(false, |remains, inner| self.block(inner, context) | remains);
         if stmt.is_loop() {

@@ -17,13 +17,10 @@ pub fn split(mut program: Program) -> Program {
             splitter.loads[place.memory.index()] += 1;
         }
     });
-    let mut body = std::mem::take(&mut program.body);
-    splitter.block(&mut program, &mut body, &mut FxHashMap::default());
-    program.body = body;
+    edit::with_body(&mut program, |program, body| splitter.block(program, body, &mut FxHashMap::default()));
     let mut program = super::tidy(program, Licence::Exact);
-    let (variation, mut body) = (Variation::of(&program), std::mem::take(&mut program.body));
-    drop_constants(&mut program, &mut body, &variation, false);
-    program.body = body;
+    let variation = Variation::of(&program);
+    edit::with_body(&mut program, |program, body| drop_constants(program, body, &variation, false));
     super::tidy(program, Licence::Exact)
 }
 

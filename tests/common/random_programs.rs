@@ -50,9 +50,16 @@ pub fn position(seed: u64) -> Vec<f64> {
 }
 
 pub fn program(seed: u64) -> String {
-    let mut writer = Writer { rng: StdRng::seed_from_u64(seed), rows: Vec::new(), columns: Vec::new(), names: 0, loops: 0 };
+    let mut writer =
+        Writer { rng: StdRng::seed_from_u64(seed), rows: Vec::new(), columns: Vec::new(), names: 0, loops: 0 };
     let body = writer.statements(5, 3);
-    let ending = ["target += -square(r);", "v ~ normal(w, 2);", "c ~ normal(t, s);", "target += sin(M) + e[2];", "u ~ std_normal();"];
+    let ending = [
+        "target += -square(r);",
+        "v ~ normal(w, 2);",
+        "c ~ normal(t, s);",
+        "target += sin(M) + e[2];",
+        "u ~ std_normal();",
+    ];
     let ending: String = ending.into_iter().filter(|_| writer.rng.random_bool(0.5)).collect::<Vec<_>>().join("\n");
     format!("{HEAD}{body}{ending}\n}}\n")
 }
@@ -66,7 +73,9 @@ pub fn shrunk(text: &str, fails: impl Fn(&str) -> bool) -> String {
             depth += line.matches('{').count() as i32 - line.matches('}').count() as i32;
             depth <= 0
         };
-        let Some(last) = lines[start..].iter().position(closes).filter(|_| !lines[start].starts_with('}')) else { continue };
+        let Some(last) = lines[start..].iter().position(closes).filter(|_| !lines[start].starts_with('}')) else {
+            continue;
+        };
         let fewer = [&lines[..start], &lines[start + last + 1..]].concat();
         if fails(&(HEAD.to_owned() + &fewer.join("\n"))) {
             lines = fewer;
@@ -97,7 +106,10 @@ impl Writer {
                 "k" => self.index(false),
                 "N" => self.long_vector(less),
                 "K" => self.short_vector(less),
-                "c" => self.fill(&["$r > 0.0123", "x[$n] > 0", "h[$n] == 1", "a > 0.0123 && x[$n] < 0.5", "$r < 0.2123 || $k == 2"], 1),
+                "c" => self.fill(
+                    &["$r > 0.0123", "x[$n] > 0", "h[$n] == 1", "a > 0.0123 && x[$n] < 0.5", "$r < 0.2123 || $k == 2"],
+                    1,
+                ),
                 "S" => self.statements(3, less),
                 other => unreachable!("{other}"),
             };
@@ -116,24 +128,66 @@ impl Writer {
     }
 
     fn real(&mut self, depth: usize) -> String {
-        let leaves = ["a", "s", "r", "t", "0.7", "x[$n]", "X[$n, $k]", "b[$k]", "c[$k]", "v[$n]", "w[$n]", "u[g[$n]]", "M[$k, $k]", "e[2]"];
+        let leaves = [
+            "a",
+            "s",
+            "r",
+            "t",
+            "0.7",
+            "x[$n]",
+            "X[$n, $k]",
+            "b[$k]",
+            "c[$k]",
+            "v[$n]",
+            "w[$n]",
+            "u[g[$n]]",
+            "M[$k, $k]",
+            "e[2]",
+        ];
         let branches = [
-            "($r + $r)", "($r - $r)", "tanh($r * $r)", "$r / (2 + square($r))", "sin($r)", "log1p_exp($r)", "($c ? $r : $r)",
-            "log_sum_exp($r, $r)", "clipped(sin($r))", "halved(sin($r))", "tanh(X[$n] * $K)", "mean($K)", "first_above($K, 0.1234)",
-            "log(s) * x[$n]", "-$r",
+            "($r + $r)",
+            "($r - $r)",
+            "tanh($r * $r)",
+            "$r / (2 + square($r))",
+            "sin($r)",
+            "log1p_exp($r)",
+            "($c ? $r : $r)",
+            "log_sum_exp($r, $r)",
+            "clipped(sin($r))",
+            "halved(sin($r))",
+            "tanh(X[$n] * $K)",
+            "mean($K)",
+            "first_above($K, 0.1234)",
+            "log(s) * x[$n]",
+            "-$r",
         ];
         if depth == 0 || self.rng.random_bool(0.3) { self.fill(&leaves, 0) } else { self.fill(&branches, depth) }
     }
 
     fn long_vector(&mut self, depth: usize) -> String {
         let leaves = ["x", "v", "w", "u[g]", "c[h]", "X[:, $k]", "reverse(v)"];
-        let branches = ["($N + $N)", "tanh($N .* $N)", "($r + $N)", "(X * $K)", "(sin($r) * $N)", "either($N, a)", "sin(cumulative_sum($N))"];
+        let branches = [
+            "($N + $N)",
+            "tanh($N .* $N)",
+            "($r + $N)",
+            "(X * $K)",
+            "(sin($r) * $N)",
+            "either($N, a)",
+            "sin(cumulative_sum($N))",
+        ];
         self.fill(if depth == 0 { &leaves } else { &branches }, depth)
     }
 
     fn short_vector(&mut self, depth: usize) -> String {
         let leaves = ["b", "c", "X[$n]'", "M[:, $k]", "v[2:(K + 1)]", "diagonal(M)"];
-        let branches = ["($K - $K)", "tanh(M * $K)", "softmax($K)", "(sin($r) * $K)", "either($K, a - 0.1234)", "append_row($r, c[2:])"];
+        let branches = [
+            "($K - $K)",
+            "tanh(M * $K)",
+            "softmax($K)",
+            "(sin($r) * $K)",
+            "either($K, a - 0.1234)",
+            "append_row($r, c[2:])",
+        ];
         self.fill(if depth == 0 { &leaves } else { &branches }, depth)
     }
 
@@ -143,16 +197,28 @@ impl Writer {
 
     fn statement(&mut self, depth: usize) -> String {
         let simple = [
-            "r = sin($r);", "t += 0.1 * sin($r);", "v[$n] = sin($r);", "w[$n] += 0.1 * sin($r);", "c[$k] = sin($r);", "M[$k, $k] = sin($r);",
-            "e[1] = sin($r); e[2] = e[1] * e[3];", "target += sin($r);", "x[$n] ~ normal($r, s);", "c = tanh($K);", "M[$k] = tanh($K)';",
+            "r = sin($r);",
+            "t += 0.1 * sin($r);",
+            "v[$n] = sin($r);",
+            "w[$n] += 0.1 * sin($r);",
+            "c[$k] = sin($r);",
+            "M[$k, $k] = sin($r);",
+            "e[1] = sin($r); e[2] = e[1] * e[3];",
+            "target += sin($r);",
+            "x[$n] ~ normal($r, s);",
+            "c = tanh($K);",
+            "M[$k] = tanh($K)';",
             "for (k in 1:K) c[k] = sin(b[k] + $r); target += log_sum_exp(c);",
         ];
-        let whole = ["v = tanh($N);", "w += 0.1 * $N;", "w = $N;", "x ~ normal($N, s);", "$K ~ normal(0, 2);", "M = M';"];
+        let whole =
+            ["v = tanh($N);", "w += 0.1 * $N;", "w = $N;", "x ~ normal($N, s);", "$K ~ normal(0, 2);", "M = M';"];
         match self.rng.random_range(0..10) {
             0..=1 if self.loops == 0 => self.fill(&whole, 3),
             2..=4 if depth > 0 => self.looped(depth),
             5 if depth > 0 => self.fill(&["if ($c) {\n$S}", "if ($c) {\n$S} else {\n$S}"], depth),
-            6 if self.loops > 0 => self.fill(&["if ($c) continue;", "if ($c) break;", "t = sin(t + $r);", "target += sin($r);"], 2),
+            6 if self.loops > 0 => {
+                self.fill(&["if ($c) continue;", "if ($c) break;", "t = sin(t + $r);", "target += sin($r);"], 2)
+            }
             _ => self.fill(&simple, 3),
         }
     }
@@ -172,7 +238,9 @@ impl Writer {
             }
             3 => {
                 self.rows.push(i.clone());
-                format!("target += sum(sin(segment(v, at[{column}], len[{column}]) * s));\nfor ({i} in at[{column}]:(at[{column}] + len[{column}] - 1)) {{")
+                format!(
+                    "target += sum(sin(segment(v, at[{column}], len[{column}]) * s));\nfor ({i} in at[{column}]:(at[{column}] + len[{column}] - 1)) {{"
+                )
             }
             4 => format!("real {i} = 1.0123 + square(a); while ({i} > 0.4) {{ {i} *= 0.5; t = sin(t * {i} + s);"),
             5 => {

@@ -49,7 +49,8 @@ fn check_random_program(text: &str) -> Result<(), String> {
         };
         let slope = gradient.iter().zip(&direction).map(|(slope, by)| slope * by).sum();
         // A jump or a sharp bend spoils a long step, and rounding a short one.
-        let by_step = [1e-5, 1e-7, 1e-9].map(|step| agree("slope", &[(along(step) - along(-step)) / (2.0 * step)], &[slope], 1e-5));
+        let by_step = [1e-5, 1e-7, 1e-9]
+            .map(|step| agree("slope", &[(along(step) - along(-step)) / (2.0 * step)], &[slope], 1e-5));
         by_step.into_iter().reduce(Result::or).unwrap()?;
     }
     Ok(())
@@ -92,15 +93,68 @@ fn a_regression_keeps_nothing_as_long_as_its_rows_however_it_is_written() {
     for (declarations, body) in [
         ("", "x ~ student_t(3, a + X * b + u[g], s);"),
         ("vector<lower=0>[N] scale = exp(X * b);", "x ~ normal(a, scale);"),
-        ("", "vector[N] mu = rep_vector(0, N); mu += a + X * b; for (n in 1:N) mu[n] += u[g[n]] * x[n]; target += cauchy_lpdf(x | mu, s);"),
-        ("vector[N] mu; vector[N] scale; for (n in 1:N) { mu[n] = X[n] * b; scale[n] = exp(u[g[n]]); }", "for (n in 1:N) x[n] ~ normal(mu[n], scale[n]);"),
-        ("", "vector[K] parts; for (n in 1:N) { for (k in 1:K) parts[k] = normal_lpdf(x[n] | b[k], s); target += log_sum_exp(parts); }"),
-        ("", "real mu; for (n in 1:N) { if (a > x[n]) mu = exp(a * x[n]); else mu = b[h[n]]; h[n] ~ poisson_log(mu); }"),
+        (
+            "",
+            "vector[N] mu = rep_vector(0, N); mu += a + X * b; for (n in 1:N) mu[n] += u[g[n]] * x[n]; target += cauchy_lpdf(x | mu, s);",
+        ),
+        (
+            "vector[N] mu; vector[N] scale; for (n in 1:N) { mu[n] = X[n] * b; scale[n] = exp(u[g[n]]); }",
+            "for (n in 1:N) x[n] ~ normal(mu[n], scale[n]);",
+        ),
+        (
+            "",
+            "vector[K] parts; for (n in 1:N) { for (k in 1:K) parts[k] = normal_lpdf(x[n] | b[k], s); target += log_sum_exp(parts); }",
+        ),
+        (
+            "",
+            "real mu; for (n in 1:N) { if (a > x[n]) mu = exp(a * x[n]); else mu = b[h[n]]; h[n] ~ poisson_log(mu); }",
+        ),
     ] {
         let model = model_on_rows(declarations, body);
         for program in [&model.value, &model.gradient, &model.value_and_gradient] {
             assert!(largest_array(program) <= 36, "{body}\n{program}");
         }
+    }
+}
+
+fn longest_loop(program: &ir::Program) -> f64 {
+    let mut longest = 0.0_f64;
+    ir::walk(&program.body, &mut |stmt| {
+        if let Stmt::For(counted) = stmt {
+            longest = longest.max(counted.trips.mean);
+        }
+    });
+    longest
+}
+
+#[test]
+fn linear_normal_rows_collapse_and_identical_rows_merge() {
+    let declarations = "
+        transformed data {
+          int N = 2000; int K = 20; int J = 40;
+          vector[N] x; vector[N] y; matrix[N, K] X; array[N] int g; array[N] int h; array[N] int count;
+          for (n in 1:N) {
+            x[n] = normal_rng(0, 1); y[n] = normal_rng(1e3, 1); g[n] = 1 + n % J; h[n] = 1 + n % 3; count[n] = poisson_rng(1);
+            for (k in 1:K) X[n, k] = k == 3 ? X[n, 2] : normal_rng(0, 1);
+          }
+        }
+        parameters { real a; real<lower=0> s; vector[K] b; vector[J] u; }";
+    for body in [
+        "y ~ normal(a + X * b, s);",
+        "y ~ normal(b[h] + a * x, exp(x));",
+        "target += normal_id_glm_lpdf(y | X, a, b * s, s);",
+        "y ~ normal(s * u[g] + u[g] .* x + a, exp(b[1] * u[g]));",
+        "for (n in 4:N) { real mu = a; for (k in 1:3) mu += b[k] * y[n - k]; y[n] ~ normal(mu, s); }",
+        "for (k in 1:K) X[:, k] ~ normal(b[k], exp(u[k]));",
+        "count ~ neg_binomial_2_log(b[h] + a, s);",
+    ] {
+        let [plain, full] = [Effort::Least, Effort::Full]
+            .map(|effort| compile(&format!("{declarations} model {{ {body} }}"), &Data::new(), effort));
+        assert!(longest_loop(&full.gradient) <= 40.0, "{body}\n{}", full.gradient);
+        let points = [0.3, -0.2].map(|step| (0..full.dimension).map(|at| (at as f64 * step).sin()).collect::<Vec<_>>());
+        let rise = |model: &Model| evaluate(&model.value, &points[1]).0 - evaluate(&model.value, &points[0]).0;
+        agree(body, &[rise(&full)], &[rise(&plain)], 1e-11).unwrap();
+        agree(body, &evaluate(&full.gradient, &points[1]).1, &evaluate(&plain.gradient, &points[1]).1, 1e-11).unwrap();
     }
 }
 

@@ -58,7 +58,9 @@ impl Builder {
             (_, Value::Int(1), _) if self.is_flag(otherwise) => self.binary(Or, condition, otherwise),
             _ if otherwise == condition && self.is_flag(then) => self.binary(And, condition, then),
             _ if let Some(&Op::Unary(Not, opposite)) = self.op_of(condition) => self.select(opposite, otherwise, then),
-            _ if then == condition && self.is_flag(then) && self.is_flag(otherwise) => self.binary(Or, condition, otherwise),
+            _ if then == condition && self.is_flag(then) && self.is_flag(otherwise) => {
+                self.binary(Or, condition, otherwise)
+            }
             (_, Value::Int(0), Value::Int(1)) => self.unary(Not, condition),
             _ => self.pure(Op::Select { condition, then, otherwise }, self.type_of(then)),
         }
@@ -157,7 +159,9 @@ impl Builder {
             _ => {}
         }
         Some(match (op, y.number(), self.op_of(x).cloned()) {
-            (Less | LessOrEqual, ..) if x.number() == Some(0.0) && matches!(self.op_of(y), Some(Op::Unary(Exp, _))) => Value::Int(1),
+            (Less | LessOrEqual, ..) if x.number() == Some(0.0) && matches!(self.op_of(y), Some(Op::Unary(Exp, _))) => {
+                Value::Int(1)
+            }
             (Pow, Some(0.5), _) => self.unary(Sqrt, x),
             (Pow, Some(power @ (-2.0 | -0.5)), _) => {
                 let inverse = self.binary(Pow, x, Value::real(-power));
