@@ -1,7 +1,7 @@
 //! Elementary and special functions in `f64`, written so that a loop over lanes vectorises.
 //!
-//! Nothing here calls the C library or branches: each `if` chooses between values that are already computed. `FMA`
-//! says whether the processor has a fused multiply-add, without which `mul_add` is a slow call. The coefficients come
+//! Nothing here branches on a number: each such `if` chooses between values that are already computed. `FMA` says
+//! whether the processor has a fused multiply-add, without which `mul_add` is a slow call. The coefficients come
 //! from `scripts/coefficients.py`, highest power first.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
@@ -12,8 +12,33 @@ const MANTISSA_BITS: u32 = 52;
 const BIAS: u64 = 1023;
 /// Doubles from here to twice this are one apart, so their low bits are an integer.
 const TWO_TO_52: f64 = (1u64 << MANTISSA_BITS) as f64;
+/// Beyond these, `exp` is zero or infinite.
+const EXP_RANGE: (f64, f64) = (-746.0, 710.0);
 /// Where the gamma functions change from a rational approximation to Stirling's series.
 const ASYMPTOTIC: f64 = 8.0;
+/// `(expm1(r) - r) / r^2`.
+const EXP: &[f64] = &[
+    2.5099037273481287e-8,
+    2.762023006297631e-7,
+    2.7557272027364493e-6,
+    2.4801520997972658e-5,
+    0.00019841269859925464,
+    0.001388888891740564,
+    0.00833333333333107,
+    0.04166666666662374,
+    0.16666666666666666,
+    0.5000000000000001,
+];
+/// `(atanh(s) / s - 1) / s^2`, in `s^2`.
+const ATANH: &[f64] = &[
+    0.07309477024280256,
+    0.07665760833158644,
+    0.09091447517277486,
+    0.11111105527847892,
+    0.14285714313220707,
+    0.19999999999949275,
+    0.3333333333333335,
+];
 
 #[inline(always)]
 fn multiply_add<const FMA: bool>(x: f64, y: f64, z: f64) -> f64 {
@@ -37,42 +62,41 @@ fn power_of_two(biased: u64) -> f64 {
     f64::from_bits(biased << MANTISSA_BITS)
 }
 
-/// For `x = k log 2 + r`, gives `expm1(r)`, and an integer whose low bits are `k + offset`.
+/// The multiple `k` of `log 2` that is nearest to `x`, and an integer whose low bits are `k + offset`.
 #[inline(always)]
-fn reduce_exp<const FMA: bool>(x: f64, offset: u64) -> (f64, u64) {
-    /// `(expm1(r) - r) / r^2`.
-    const EXP: &[f64] = &[
-        2.5099037273481287e-8,
-        2.762023006297631e-7,
-        2.7557272027364493e-6,
-        2.4801520997972658e-5,
-        0.00019841269859925464,
-        0.001388888891740564,
-        0.00833333333333107,
-        0.04166666666662374,
-        0.16666666666666666,
-        0.5000000000000001,
-    ];
+fn nearest_doubling<const FMA: bool>(x: f64, offset: u64) -> (f64, u64) {
     let shift = 1.5 * TWO_TO_52 + offset as f64;
     let shifted = multiply_add::<FMA>(x, LOG2_E, shift);
-    let k = shifted - shift;
+    (shifted - shift, shifted.to_bits())
+}
+
+/// `expm1(x - k log 2)`.
+#[inline(always)]
+fn reduced_expm1<const FMA: bool>(x: f64, k: f64) -> f64 {
     let r = multiply_add::<FMA>(k, -LN_2.1, multiply_add::<FMA>(k, -LN_2.0, x));
-    (multiply_add::<FMA>(r * r, polynomial::<FMA>(r, EXP), r), shifted.to_bits())
+    multiply_add::<FMA>(r * r, polynomial::<FMA>(r, EXP), r)
+}
+
+/// `x 2^k`, from `k` plus twice the bias. Two factors reach the subnormal numbers and infinity, which one cannot.
+#[inline(always)]
+fn doubled(x: f64, exponent: u64) -> f64 {
+    let half = exponent >> 1;
+    x * power_of_two(half) * power_of_two(exponent - half)
 }
 
 #[inline(always)]
 pub fn exp<const FMA: bool>(x: f64) -> f64 {
-    let (rest, exponent) = reduce_exp::<FMA>(x.clamp(-746.0, 710.0), 2 * BIAS);
-    // Two factors reach the subnormal numbers and infinity, which one cannot.
-    let half = exponent >> 1;
-    (1.0 + rest) * power_of_two(half) * power_of_two(exponent - half)
+    let x = x.clamp(EXP_RANGE.0, EXP_RANGE.1);
+    let (k, exponent) = nearest_doubling::<FMA>(x, 2 * BIAS);
+    doubled(1.0 + reduced_expm1::<FMA>(x, k), exponent)
 }
 
 #[inline(always)]
 pub fn expm1<const FMA: bool>(x: f64) -> f64 {
-    let (rest, exponent) = reduce_exp::<FMA>(x.clamp(-40.0, 710.0), BIAS - 1);
+    let held = x.clamp(-40.0, EXP_RANGE.1);
+    let (k, exponent) = nearest_doubling::<FMA>(held, BIAS - 1);
     let half_scale = power_of_two(exponent);
-    let value = 2.0 * multiply_add::<FMA>(half_scale, rest, half_scale - 0.5);
+    let value = 2.0 * multiply_add::<FMA>(half_scale, reduced_expm1::<FMA>(held, k), half_scale - 0.5);
     if x.abs() < f64::EPSILON / 4.0 { x } else { value }
 }
 
@@ -82,20 +106,25 @@ fn nearest_exponent(x: f64) -> u64 {
     x.to_bits().wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> MANTISSA_BITS
 }
 
-/// `(exponent - bias) log 2 + log1p(f)`, by `log1p(f) = 2 atanh(s)` for `s = f / (2 + f)`.
 #[inline(always)]
-fn assemble_log<const FMA: bool>(exponent: u64, bias: f64, f: f64) -> f64 {
-    /// `(atanh(s) / s - 1) / s^2`, in `s^2`.
-    const ATANH: &[f64] = &[
-        0.07309477024280256,
-        0.07665760833158644,
-        0.09091447517277486,
-        0.11111105527847892,
-        0.14285714313220707,
-        0.19999999999949275,
-        0.3333333333333335,
-    ];
-    let k = f64::from_bits(TWO_TO_52.to_bits() | exponent) - (TWO_TO_52 + bias);
+fn unbiased(exponent: u64, bias: f64) -> f64 {
+    f64::from_bits(TWO_TO_52.to_bits() | exponent) - (TWO_TO_52 + bias)
+}
+
+/// The `k` and the small `f` for which a positive `x` is `2^k (1 + f)`.
+#[inline(always)]
+fn reduce_log(x: f64) -> (f64, f64) {
+    let subnormal = x < f64::MIN_POSITIVE;
+    let normal = x * if subnormal { TWO_TO_52 } else { 1.0 };
+    let bias = if subnormal { BIAS as f64 + f64::from(MANTISSA_BITS) } else { BIAS as f64 };
+    let exponent = nearest_exponent(normal);
+    let mantissa = f64::from_bits(normal.to_bits().wrapping_sub(exponent.wrapping_sub(BIAS) << MANTISSA_BITS));
+    (unbiased(exponent, bias), mantissa - 1.0)
+}
+
+/// `k log 2 + log1p(f)`, by `log1p(f) = 2 atanh(s)` for `s = f / (2 + f)`.
+#[inline(always)]
+fn assemble_log<const FMA: bool>(k: f64, f: f64) -> f64 {
     let s = f / (2.0 + f);
     let square = s * s;
     // 2 s = f - s f, which leaves the largest term free of the division's rounding.
@@ -113,12 +142,8 @@ fn with_log_edges(x: f64, value: f64) -> f64 {
 
 #[inline(always)]
 pub fn log<const FMA: bool>(x: f64) -> f64 {
-    let subnormal = x < f64::MIN_POSITIVE;
-    let normal = x * if subnormal { TWO_TO_52 } else { 1.0 };
-    let bias = if subnormal { BIAS as f64 + f64::from(MANTISSA_BITS) } else { BIAS as f64 };
-    let exponent = nearest_exponent(normal);
-    let mantissa = f64::from_bits(normal.to_bits().wrapping_sub(exponent.wrapping_sub(BIAS) << MANTISSA_BITS));
-    with_log_edges(x, assemble_log::<FMA>(exponent, bias, mantissa - 1.0))
+    let (k, f) = reduce_log(x);
+    with_log_edges(x, assemble_log::<FMA>(k, f))
 }
 
 #[inline(always)]
@@ -127,7 +152,55 @@ pub fn log1p<const FMA: bool>(x: f64) -> f64 {
     // 2^-k, by way of 2^(2-k), which is a normal number for every k.
     let scale = 0.25 * power_of_two((2 * BIAS + 2).wrapping_sub(exponent));
     let f = multiply_add::<FMA>(x, scale, scale - 1.0);
-    with_log_edges(1.0 + x, assemble_log::<FMA>(exponent, BIAS as f64, f))
+    with_log_edges(1.0 + x, assemble_log::<FMA>(unbiased(exponent, BIAS as f64), f))
+}
+
+/// The rounded sum and its error, where `large` is zero or no smaller than `small` (Dekker, 1971).
+#[inline(always)]
+fn ordered_two_sum(large: f64, small: f64) -> (f64, f64) {
+    let sum = large + small;
+    (sum, small - (sum - large))
+}
+
+/// `log x` as the sum of two doubles, to about 59 bits.
+#[inline(always)]
+fn extended_log(x: f64) -> (f64, f64) {
+    let (k, f) = reduce_log(x);
+    let (divisor, divisor_error) = ordered_two_sum(2.0, f);
+    let inverse = 1.0 / divisor;
+    let s = f * inverse;
+    let s_error = s.mul_add(-divisor_error, s.mul_add(-divisor, f)) * inverse;
+    let square = s * s;
+    let tail = square.mul_add(s.mul_add(polynomial::<true>(square, ATANH), s_error), s_error);
+    let (high, low) = ordered_two_sum(k * LN_2.0, 2.0 * s);
+    let (high, low) = ordered_two_sum(high, tail.mul_add(2.0, k.mul_add(LN_2.1, low)));
+    (with_log_edges(x, high), low)
+}
+
+/// `exp(high + low)`, with so small an error before its last rounding that a result which a double holds is exact.
+#[inline(always)]
+fn extended_exp(high: f64, low: f64) -> f64 {
+    let held = high.clamp(EXP_RANGE.0, EXP_RANGE.1);
+    let low = if held == high { low } else { 0.0 };
+    let (k, exponent) = nearest_doubling::<true>(held, 2 * BIAS);
+    let (r, r_error) = ordered_two_sum(k.mul_add(-LN_2.0, held), k.mul_add(-LN_2.1, low));
+    let (line, line_error) = ordered_two_sum(1.0, r);
+    doubled(line + (r * r).mul_add(polynomial::<true>(r, EXP), r_error.mul_add(line, line_error)), exponent)
+}
+
+/// As C's `pow`. Its extra bits need the fused multiply-add, and without that it is C's.
+#[inline(always)]
+pub fn pow<const FMA: bool>(x: f64, y: f64) -> f64 {
+    if !FMA {
+        return x.powf(y);
+    }
+    let (high, low) = extended_log(x.abs());
+    let product = y * high;
+    let size = extended_exp(product, y.mul_add(low, y.mul_add(high, -product)));
+    let size = if (y == 0.0) | (high == 0.0) { 1.0 } else { size };
+    let whole = y.floor() == y;
+    let signed = if whole & ((0.5 * y).floor() != 0.5 * y) { size.copysign(x) } else { size };
+    if !whole & (x < 0.0) & x.is_finite() { f64::NAN } else { signed }
 }
 
 /// `log(1 + exp(-|x|))`.

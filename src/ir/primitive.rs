@@ -204,8 +204,8 @@ impl Binary {
         self.compute::<false>(x, y)
     }
 
-    /// The same, for loops over lanes. It folds to one arm where `self` is constant, and all but `Pow`
-    /// vectorise. `FMA` says whether the caller is compiled with a fused multiply-add.
+    /// The same, for loops over lanes. It folds to one arm where `self` is constant, and vectorises.
+    /// `FMA` says whether the caller is compiled with a fused multiply-add.
     #[inline(always)]
     pub fn compute<const FMA: bool>(self, x: f64, y: f64) -> f64 {
         match self {
@@ -217,7 +217,7 @@ impl Binary {
             Self::Remainder if y != 0.0 => x - y * (x / y).trunc(),
             Self::Scale if x != 0.0 => x * y,
             Self::Quotient | Self::Remainder | Self::Scale => 0.0,
-            Self::Pow => x.powf(y),
+            Self::Pow => math::pow::<FMA>(x, y),
             Self::Min if x < y => x,
             Self::Max if x > y => x,
             Self::Min | Self::Max => y,

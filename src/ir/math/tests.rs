@@ -51,6 +51,30 @@ fn functions_match_the_c_library() {
 }
 
 #[test]
+fn pow_matches_the_c_library() {
+    let all = arguments();
+    let edges = all[..28].iter().flat_map(|&x| all[..28].iter().chain(&[3.0, -3.0]).map(move |&y| (x, y)));
+    let scattered = [1, 2, 4, 6, 9, 11].into_iter().flat_map(|lag| all.iter().copied().zip(all[lag..].iter().copied()));
+    for (x, y) in edges.chain(scattered) {
+        let (got, expected) = (Binary::Pow.compute::<true>(x, y), x.powf(y));
+        let epsilons = 1.0 + 0.03 * expected.abs().ln().abs().min(750.0);
+        assert!(close(got, expected, epsilons), "{x:e} to the power {y:e} is {got:e}, not {expected:e}");
+    }
+}
+
+#[test]
+fn pow_is_exact_where_it_can_be() {
+    let pow = |x, y| Binary::Pow.compute::<true>(x, y);
+    for base in (2..20_000).map(f64::from) {
+        let powers = std::iter::successors(Some(1.0), |power| Some(power * base)).take_while(|&power| power < 9e15);
+        powers.zip(0..).for_each(|(power, exponent)| assert_eq!(pow(base, f64::from(exponent)), power));
+        assert_eq!(pow(base * base, 0.5), base);
+    }
+    (-1074..1024).for_each(|exponent| assert_eq!(pow(2.0, f64::from(exponent)), libm::ldexp(1.0, exponent)));
+    assert_eq!([pow(10.0, 22.0), pow(10.0, -2.0), pow(10.0, -8.0)], [1e22, 0.01, 1e-8]);
+}
+
+#[test]
 fn erfcx_matches_the_c_library() {
     // Sixty-fourths have exact squares.
     for x in (0..26 * 64).map(|step| f64::from(step) / 64.0) {

@@ -90,7 +90,8 @@ int choose(int x, int y) {
   check_nonnegative(y);
   if (y > x) return 0;
   if (lchoose(x, y) > log(2147483647.5)) reject("the result for ", x, " and ", y, " is too large for an int");
-  int fewer = min(y, x - y);
+  // No result with more factors than this fits, and the bound keeps a chain that has failed from running long.
+  int fewer = min(min(y, x - y), 16);
   int ways = 1;
   for (k in 1:fewer) {
     // ways * factor / k, in parts that do not overflow.
@@ -100,14 +101,20 @@ int choose(int x, int y) {
   return ways;
 }
 
+// lgamma(x + d) - lgamma(x), for d of either sign.
+real signed_lgamma_difference(real x, real d) {
+  if (x + d < 0) return lgamma(x + d) - lgamma_positive(x);
+  return sign_of(d) * lgamma_difference(d < 0 ? x + d : x, d * sign_of(d));
+}
+
 real log_rising_factorial(real x, real n) {
-  if (x <= 0) reject("x is ", x, ", but must be positive");
-  if (x + n < 0) return lgamma(x + n) - lgamma_positive(x);
-  return sign_of(n) * lgamma_difference(n < 0 ? x + n : x, n * sign_of(n));
+  check_positive(x);
+  return signed_lgamma_difference(x, n);
 }
 
 real log_falling_factorial(real x, real n) {
-  return -log_rising_factorial(x + 1, -n);
+  check_nonnegative(x);
+  return -signed_lgamma_difference(x + 1, -n);
 }
 
 // x (x + stride) (x + 2 stride) ..., with n factors.

@@ -34,8 +34,9 @@ real log_Phi(real x) {
   real exponent = -0.5 * square(value_of(x));
   real tail = scaled_normal_tail(abs(value_of(x)));
   real height = exp(exponent);
+  real rest = 1 - tail * height;
   real value = x < 0 ? log(tail) + exponent : log1m(tail * height);
-  return value + with_slope(x, inv_sqrt(2 * pi()) * (x < 0 ? 1 : height) / (x < 0 ? tail : 1 - tail * height));
+  return value + with_slope(x, inv_sqrt(2 * pi()) * (x < 0 ? 1 : height) / (x < 0 ? tail : rest));
 }
 
 // The z >= 0 that a standard normal exceeds with the given log chance.

@@ -9,7 +9,16 @@ from .distributions import beta_below, gamma_above, gamma_below, inv_logit, stud
 
 Real = Any
 
-log, log1p, expm1, sinh, cosh, asinh, acosh, atanh = mp.log, mp.log1p, mp.expm1, mp.sinh, mp.cosh, mp.asinh, mp.acosh, mp.atanh
+log, log1p, expm1, sinh, cosh, asinh, acosh, atanh = (
+    mp.log,
+    mp.log1p,
+    mp.expm1,
+    mp.sinh,
+    mp.cosh,
+    mp.asinh,
+    mp.acosh,
+    mp.atanh,
+)
 erf, erfc, Phi, hypot, lgamma, digamma = mp.erf, mp.erfc, mp.ncdf, mp.hypot, mp.loggamma, mp.digamma
 bessel_first_kind, bessel_second_kind, modified_bessel_second_kind = mp.besselj, mp.bessely, mp.besselk
 hypergeometric_2F1, hypergeometric_3F2, hypergeometric_pFq = mp.hyp2f1, mp.hyper, mp.hyper
