@@ -18,8 +18,10 @@ use crate::stan::Sources;
 
 /// The probabilities of the quantiles that a summary has unless it is given others.
 pub const DEFAULT_QUANTILES: [f64; 3] = [0.05, 0.5, 0.95];
-/// How many generated numbers are held at once while summarising: 512 MiB.
-const HELD_NUMBERS: usize = 1 << 26;
+/// Summarising holds from 512 MiB to 2 GiB of generated numbers at once.
+const HELD_NUMBERS: [usize; 2] = [1 << 26, 1 << 28];
+/// Each group of numbers costs a run of the whole program, so more are held rather than make more groups than this.
+const GROUPS: usize = 8;
 
 /// The draws of a model, and whether to trust them.
 pub struct Fit {
@@ -89,9 +91,11 @@ impl Fit {
         self.summarise(&Selection::named(self.variables(), names)?, probabilities)
     }
 
-    /// The summaries of a selection from this fit's model. However large it is, 512 MiB of its draws are held at most.
+    /// The summaries of a selection from this fit's model. However large it is, at most 2 GiB of its draws are held.
     pub fn summarise(&self, selection: &Selection, probabilities: &[f64]) -> Result<Summaries<'_>> {
-        self.summarise_holding(HELD_NUMBERS, selection, probabilities)
+        let [least, most] = HELD_NUMBERS;
+        let group = selection.len().div_ceil(GROUPS).saturating_mul(self.run.layout.draws());
+        self.summarise_holding(group.clamp(least, most), selection, probabilities)
     }
 
     fn summarise_holding(&self, numbers: usize, selection: &Selection, probabilities: &[f64]) -> Result<Summaries<'_>> {

@@ -92,7 +92,7 @@ pub struct Tuning {
     /// The mean acceptance probability that the step size is tuned for
     #[arg(long, value_name = "P")]
     target_accept: Option<f64>,
-    /// Stan JSON with starting values for some or all of the parameters
+    /// Stan JSON with starting values for some or all of the parameters, or 0 to start them all at zero, unconstrained
     #[arg(long, value_name = "FILE")]
     pub init: Option<PathBuf>,
     /// How to draw

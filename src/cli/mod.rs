@@ -43,9 +43,11 @@ fn sample(arguments: &Sample, format: Format) -> Result<Exit> {
     let model = compile(&program, &arguments.inputs, options.seed)?;
     let names = arguments.variables();
     let named = if names.is_empty() { None } else { Some(model.select(&names)?) };
-    if let Some(path) = &arguments.tuning.init {
-        options.init = model.unconstrain(&Data::read(path)?)?;
-    }
+    options.init = match &arguments.tuning.init {
+        None => Vec::new(),
+        Some(zero) if zero == "0" => vec![Some(0.0); model.dimension()],
+        Some(path) => model.unconstrain(&Data::read(path)?)?,
+    };
     let seeded = |error: crate::Error| error.note(format!("the seed was {}", options.seed));
 
     cancel_on_interrupt(&options.cancel);
@@ -57,7 +59,7 @@ fn sample(arguments: &Sample, format: Format) -> Result<Exit> {
 
     let is_abridged = named.is_none() && format == Format::Table;
     let selection = named.unwrap_or_else(|| if is_abridged { abridged(&model, &fit) } else { model.select_all() });
-    let status = Status::new("Summarising");
+    let status = Status::new(&format!("Summarising {} quantities (--variables limits them)", selection.len()));
     let summaries = fit.summarise(&selection, &arguments.probabilities()).map_err(seeded)?;
     drop(status);
     echo_model_block(&model, &fit)?;

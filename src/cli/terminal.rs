@@ -68,7 +68,7 @@ pub fn cancel_on_interrupt(cancel: &Cancel) {
 pub struct Status(ProgressBar);
 
 impl Status {
-    pub fn new(activity: &'static str) -> Self {
+    pub fn new(activity: &str) -> Self {
         let status = Self(ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear));
         status.spin(activity.to_owned());
         if !status.0.is_hidden() {

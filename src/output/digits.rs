@@ -30,6 +30,8 @@ pub fn rounded(number: f64, last: i32) -> String {
 
 /// A number to some significant digits.
 pub fn significant(number: f64, digits: i32) -> String {
+    // Rounding may carry into a new leading digit.
+    let number = format!("{number:.*e}", digits as usize - 1).parse().unwrap_or(number);
     rounded(number, magnitude(number).map_or(0, |first| first - digits + 1))
 }
 
@@ -90,6 +92,7 @@ mod tests {
     fn exact_numbers_have_no_trailing_zeros() {
         let texts = [0.0, 100.0, 0.25, 1234567.0, 1.0 / 3.0, 2e-20, 1e300].map(plain);
         assert_eq!(texts, ["0", "100", "0.25", "1234567", "0.333333", "2e-20", "1e300"]);
+        assert_eq!([0.0996, 0.034, 960.0].map(|error| significant(error, 1)), ["0.1", "0.03", "1000"]);
         assert_eq!([7, 1000, 12_034_005].map(grouped), ["7", "1,000", "12,034,005"]);
     }
 }

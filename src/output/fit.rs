@@ -34,16 +34,20 @@ impl FitReport<'_> {
             Sampler::Hmc { .. } => " by fixed-step HMC",
             Sampler::Nuts => " by NUTS",
         };
-        format!(
-            "{chains} of {draws}{thinned}{by}, after {warmup}. Seed {seed}.\n{}",
-            paragraph("", &device_line(device))
-        )
+        let mut run = format!("{chains} of {draws}{thinned}{by}, after {warmup}.");
+        if !self.fit.run().draws.is_empty() {
+            let divergences = counted(self.divergences(), "divergence", "divergences");
+            run += &format!(" Acceptance {:.2}, {divergences}.", self.acceptance());
+        }
+        [format!("{run} Seed {seed}."), device_line(device)].map(|text| paragraph("", &text)).join("\n")
     }
 
     fn verdict(&self) -> String {
         let mut lines: Vec<String> = self.notes().iter().map(|note| paragraph("Note: ", note)).collect();
-        if self.fit.converged() {
-            lines.push("The fit passes all of its checks.".to_owned());
+        if self.fit.run().draws.nrows() == 0 && self.fit.converged() {
+            lines.push("The program has no parameters, so there was nothing to converge.".to_owned());
+        } else if self.fit.converged() {
+            lines.push("The fit passes its checks: the chains agree, and give enough effective draws.".to_owned());
         } else {
             lines.push("Do not trust this fit.".to_owned());
             lines.extend(self.fit.problems().iter().map(|problem| paragraph("- ", &problem.to_string())));
@@ -67,6 +71,16 @@ impl FitReport<'_> {
             (!names.is_empty()).then(|| format!("There is no mean or sd for {}{others}: {reason}", names.join(", ")))
         };
         reasons.into_iter().filter(|_| self.has_draws()).filter_map(note).collect()
+    }
+
+    /// The mean probability that a proposal was accepted.
+    fn acceptance(&self) -> f64 {
+        let transitions = &self.fit.run().transitions;
+        transitions.iter().map(|transition| transition.acceptance).sum::<f64>() / transitions.len() as f64
+    }
+
+    fn divergences(&self) -> usize {
+        self.fit.run().transitions.iter().filter(|transition| transition.divergent).count()
     }
 
     fn has_draws(&self) -> bool {
@@ -116,7 +130,8 @@ impl Report for FitReport<'_> {
             warmup: run.effort.warmup.iterations,
             draws: run.layout.iterations,
             thinning: run.thinning,
-            divergences: run.transitions.iter().filter(|transition| transition.divergent).count(),
+            acceptance: self.acceptance(),
+            divergences: self.divergences(),
             gradients: run.effort.warmup.gradients + run.effort.sampling.gradients,
             variables: self.summaries,
         }
@@ -149,6 +164,7 @@ struct FitJson<'a> {
     warmup: usize,
     draws: usize,
     thinning: usize,
+    acceptance: f64,
     divergences: usize,
     gradients: u64,
     #[serde(serialize_with = "variables_json")]

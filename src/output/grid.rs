@@ -2,6 +2,8 @@
 
 /// The width that paragraphs are wrapped to.
 const PAGE_WIDTH: usize = 100;
+/// The width that a table tries to keep within.
+const TABLE_WIDTH: usize = 120;
 
 pub enum Line {
     Cells(Vec<String>),
@@ -9,9 +11,15 @@ pub enum Line {
     Text(String),
 }
 
-/// Sets lines under a header. The first `labels` columns are flush left; the rest hold numbers, with their decimal
-/// points in line.
+/// Sets lines under a header. The first `labels` columns are flush left. The rest hold numbers, with their decimal
+/// points in line unless their sizes differ so much that the lines would be too long.
 pub fn grid(header: &[String], labels: usize, lines: &[Line]) -> String {
+    let pointed = aligned(header, labels, lines, tail);
+    if pointed.lines().all(|line| line.len() <= TABLE_WIDTH) { pointed } else { aligned(header, labels, lines, |_| 0) }
+}
+
+/// Lines numbers up at the start of their tails.
+fn aligned(header: &[String], labels: usize, lines: &[Line], tail: fn(&str) -> usize) -> String {
     // For each column, the most characters before its point, and from it on.
     let mut reach = vec![(0, 0); header.len()];
     for line in lines {

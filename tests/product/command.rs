@@ -147,6 +147,9 @@ fn initial_values_are_used_and_checked() {
     let program = "parameters { real x; real<lower=0> s; } model { x ~ uniform(100, 101); x ~ normal(100.5, 0.05); s ~ exponential(1); }";
     let run = |init| Session::new(program).with("init.json", init).run(&format!("{SAMPLE} --init init.json"));
     sample(program, "").fails(1, &["start"]);
+    let still = "--sampler hmc --step-size 1e-9 --steps 1 --chains 2 --warmup 0 --draws 2 --format json";
+    let from_zero = sample(NORMAL, &format!("--init 0 {still}")).exits(3).json();
+    assert!(from_zero["variables"]["x"]["quantiles"]["0.95"].as_f64().unwrap().abs() < 1e-7);
     run(r#"{"x": 100.4}"#).exits(0);
     run(r#"{"x": 100.4, "s": -1}"#).fails(1, &["-1"]);
     run(r#"{"X": 100.4}"#).fails(1, &["no parameter", "did you mean `x`"]);
