@@ -3,6 +3,7 @@
 //! A density goes through these steps:
 //!
 //! 1. [`specialise`]: whatever depends on data alone is checked and worked out, once, in `f64`.
+//!    [`invariants`]: whatever a loop would work out again in every turn moves out of it.
 //! 2. [`fuse`] and [`contract`]: a loop joins the loop that uses its array, and the array shrinks to a cell.
 //! 3. [`lifetimes`]: a scratch array moves into the loop that fills it.
 //! 4. [`terms`]: sums that end in the log density add to it directly, less their constants.
@@ -21,6 +22,7 @@ mod finish;
 mod fuse;
 mod gradient;
 mod group;
+mod invariants;
 mod lifetimes;
 mod prune;
 mod repeats;
@@ -63,7 +65,7 @@ pub fn evaluate(program: Program, seed: u64) -> Result<Outcome, Failure> {
 pub fn generator(program: Program, effort: Effort) -> Result<Program, Failure> {
     let mut program = tidy(program, Licence::Exact);
     if effort == Effort::Full {
-        program = fused(specialise::specialise(program)?, Licence::Exact);
+        program = fused(invariants::hoist(specialise::specialise(program)?), Licence::Exact);
     }
     Ok(finish::finish(program))
 }
@@ -113,7 +115,7 @@ pub fn blaming(mut program: Program) -> Program {
 
 fn optimised(program: Program) -> Result<Program, Failure> {
     let program = specialise::specialise(terms::split(program))?;
-    let program = fused(program, Licence::Exact);
+    let program = fused(invariants::hoist(program), Licence::Exact);
     let program = fused(simplify::simplify(&program, Licence::Exact, Unrolling::Short), Licence::Exact);
     let program = fused(lifetimes::shorten(program), Licence::Exact);
     let program = tidy(specialise::specialise(terms::split(program))?, Licence::Algebra);

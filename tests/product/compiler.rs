@@ -159,6 +159,16 @@ fn linear_normal_rows_collapse_and_identical_rows_merge() {
 }
 
 #[test]
+fn what_is_the_same_in_every_turn_is_worked_out_once() {
+    let model = model_on_rows("", "for (n in 1:N) X[n] ~ multi_normal(b, add_diag(b * b', s));");
+    let rows = model.gradient.body.iter().filter(|stmt| matches!(stmt, Stmt::For(counted) if counted.trips.mean == 50.0));
+    assert_eq!(rows.clone().count(), 1, "{}", model.gradient);
+    ir::walk(&rows.cloned().collect::<Vec<_>>(), &mut |stmt| {
+        assert!(!matches!(stmt, Stmt::Let(_, ir::Op::Unary(ir::Unary::Sqrt, _))), "{}", model.gradient);
+    });
+}
+
+#[test]
 fn an_array_that_is_written_once_needs_no_tape() {
     let model = model_on_rows(
         "vector[N] level; level[1] = a; for (n in 2:N) level[n] = tanh(level[n - 1] * s + x[n]);
