@@ -36,11 +36,17 @@ impl Lowerer<'_> {
             let arguments = arguments.iter().map(|argument| this.typed(argument)).collect::<Result<Vec<_>>>()?;
             let untruncated = this.call(callee, &arguments, &Type::Real)?.scalar();
             this.add_term(untruncated, matches!(callee, Callee::Builtin(_)))?;
-            this.truncate(&arguments[0], &arguments[1..], truncation, matches!(callee, Callee::User(_)))
+            this.truncate(&arguments[0], &arguments[1..], truncation, callee)
         })
     }
 
-    fn truncate(&mut self, variate: &Typed, arguments: &[Typed], truncation: &Truncation, user: bool) -> Result<()> {
+    fn truncate(
+        &mut self,
+        variate: &Typed,
+        arguments: &[Typed],
+        truncation: &Truncation,
+        density: &Callee,
+    ) -> Result<()> {
         let mut bound = |bound: &Option<Expr>| bound.as_ref().map(|bound| self.typed(bound)).transpose();
         let (mut lower, upper) = (bound(&truncation.lower)?, bound(&truncation.upper)?);
         let values = variate.val.array(&self.builder);
@@ -53,7 +59,11 @@ impl Lowerer<'_> {
             }
             Ok(())
         })?;
-        if let Some(lower) = lower.as_mut().filter(|_| *variate.ty.element() == Type::Int) {
+        let (name, user) = match density {
+            Callee::User(function) => (&self.program.functions[function.0 as usize].name, true),
+            Callee::Builtin(name) => (name, false),
+        };
+        if let Some(lower) = lower.as_mut().filter(|lower| name.ends_with("_lpmf") && lower.ty == Type::Int) {
             // A discrete distribution keeps the mass at its lower bound.
             lower.val = Val::Scalar(plus(&mut self.builder, lower.val.scalar(), -1));
         }

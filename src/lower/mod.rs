@@ -91,7 +91,8 @@ impl<'a> Compiler<'a> {
     /// With [`Effort::Least`](passes::Effort::Least), a slow model that tests can hold the usual one to.
     pub fn model_with(&self, effort: passes::Effort) -> Result<Model> {
         on_large_stack(|| {
-            let passes::Densities { value, gradient, value_and_gradient, terms } = passes::densities(self.density()?, effort)?;
+            let passes::Densities { value, gradient, value_and_gradient, terms } =
+                passes::densities(self.density()?, effort)?;
             let (generate, variables) =
                 self.generate(&self.program.transformed_parameters, &self.program.generated_quantities)?;
             let generate = passes::generator(generate, effort)?;

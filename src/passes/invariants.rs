@@ -24,8 +24,11 @@ pub fn hoist(mut program: Program) -> Program {
 fn staying(counted: &Loop) -> Vec<bool> {
     let body = &counted.body;
     let effects: Vec<_> = body.iter().map(|stmt| Effects::of(std::slice::from_ref(stmt))).collect();
-    let last_writes: FxHashMap<MemoryId, usize> =
-        effects.iter().enumerate().flat_map(|(at, effects)| effects.written().map(move |memory| (memory, at))).collect();
+    let last_writes: FxHashMap<MemoryId, usize> = effects
+        .iter()
+        .enumerate()
+        .flat_map(|(at, effects)| effects.written().map(move |memory| (memory, at)))
+        .collect();
     let mut changing_memories: FxHashSet<MemoryId> = Effects::of(body).written().collect();
     let mut changing_names: FxHashSet<Name> = [counted.index].into_iter().collect();
     let mut stays = vec![false; body.len()];
@@ -40,7 +43,8 @@ fn staying(counted: &Loop) -> Vec<bool> {
             (stays[position], settled) = (true, false);
             changing_names.extend(if let Stmt::Let(name, _) = stmt { Some(*name) } else { None });
             // What it reads part-way through being made must be made anew in each turn too.
-            let unfinished = effects.loaded.iter().filter(|memory| last_writes.get(memory).is_some_and(|&last| last > position));
+            let unfinished =
+                effects.loaded.iter().filter(|memory| last_writes.get(memory).is_some_and(|&last| last > position));
             changing_memories.extend(unfinished.copied().chain(effects.written()).chain(stmt.written()));
         }
     }
@@ -50,5 +54,7 @@ fn staying(counted: &Loop) -> Vec<bool> {
 /// Whether a statement adds a term, or uses a name that changes from turn to turn.
 fn repeats(stmt: &Stmt, changing: &FxHashSet<Name>) -> bool {
     let changes = |value: &Value| value.name().is_some_and(|name| changing.contains(&name));
-    edit::any(std::slice::from_ref(stmt), |inner| matches!(inner, Stmt::Target(..)) || inner.operands().iter().any(changes))
+    edit::any(std::slice::from_ref(stmt), |inner| {
+        matches!(inner, Stmt::Target(..)) || inner.operands().iter().any(changes)
+    })
 }

@@ -161,7 +161,8 @@ fn linear_normal_rows_collapse_and_identical_rows_merge() {
 #[test]
 fn what_is_the_same_in_every_turn_is_worked_out_once() {
     let model = model_on_rows("", "for (n in 1:N) X[n] ~ multi_normal(b, add_diag(b * b', s));");
-    let rows = model.gradient.body.iter().filter(|stmt| matches!(stmt, Stmt::For(counted) if counted.trips.mean == 50.0));
+    let rows =
+        model.gradient.body.iter().filter(|stmt| matches!(stmt, Stmt::For(counted) if counted.trips.mean == 50.0));
     assert_eq!(rows.clone().count(), 1, "{}", model.gradient);
     ir::walk(&rows.cloned().collect::<Vec<_>>(), &mut |stmt| {
         assert!(!matches!(stmt, Stmt::Let(_, ir::Op::Unary(ir::Unary::Sqrt, _))), "{}", model.gradient);

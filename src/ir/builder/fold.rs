@@ -1,11 +1,13 @@
 //! Arithmetic: constants, identities, and the ranges of ints.
 
-use super::{Builder, Licence, ScopeKind};
+use super::{Builder, Licence, Scope, ScopeKind};
 use crate::ir::Binary::{self, *};
 use crate::ir::Unary::{self, *};
 use crate::ir::{Op, Type, Value};
 
 const ANY_INT: (i64, i64) = (i32::MIN as i64, i32::MAX as i64);
+/// Fewer are not worth the second rounding that a reciprocal brings.
+const MANY_DIVISIONS: f64 = 16.0;
 
 impl Builder {
     pub fn unary(&mut self, op: Unary, x: Value) -> Value {
@@ -186,13 +188,15 @@ impl Builder {
         })
     }
 
-    /// Whether `1 / y` is a constant, is at hand, or would be worked out less often than `x / y`.
+    /// Whether `1 / y` is a constant, is at hand, or would replace many divisions.
     fn reciprocal_is_free(&self, x: Value, y: Value) -> bool {
         if let Some(y) = y.number() {
             return y.recip().is_normal();
         }
         let [reciprocal, quotient] = [y, x].map(|x| self.place_of(&Op::Binary(Divide, x, y), Type::Real));
-        reciprocal < quotient || self.named.contains_key(&Op::Binary(Divide, Value::real(1.0), y))
+        let turns = |scope: &Scope| if let ScopeKind::For(counted, _) = &scope.kind { counted.trips.mean } else { 1.0 };
+        let uses: f64 = self.scopes[reciprocal..=quotient].iter().skip(1).map(turns).product();
+        uses >= MANY_DIVISIONS || self.named.contains_key(&Op::Binary(Divide, Value::real(1.0), y))
     }
 
     /// The least and the greatest that an int can be.

@@ -1,5 +1,9 @@
 // The Cholesky factor, and what is solved with triangular and positive definite matrices.
 
+// A nearly singular matrix magnifies every rounding. Below 32 rows Stan factors in the order used here, so a product
+// that is never fused with its sum gives Stan's very factor, and refuses the same matrices.
+real factor_product(real x, real y, int n) { return n < 32 ? scaled(x, y) : x * y; }
+
 // Reads the lower triangle. It goes by columns, so that the rows below each pivot are independent.
 // A matrix that is not positive definite leaves zero or NaN on the diagonal.
 matrix unchecked_cholesky(matrix A) {
@@ -7,14 +11,13 @@ matrix unchecked_cholesky(matrix A) {
   matrix[n, n] L;
   for (j in 1:n) {
     real squares = 0;
-    for (k in 1:(j - 1)) squares += square(L[j, k]);
+    for (k in 1:(j - 1)) squares += factor_product(L[j, k], L[j, k], n);
     real pivot = sqrt(A[j, j] - squares);
-    real reciprocal = 1 / pivot;
     L[j, j] = pivot;
     for (i in (j + 1):n) {
       real known = 0;
-      for (k in 1:(j - 1)) known += L[i, k] * L[j, k];
-      L[i, j] = (A[i, j] - known) * reciprocal;
+      for (k in 1:(j - 1)) known += factor_product(L[i, k], L[j, k], n);
+      L[i, j] = (A[i, j] - known) / pivot;
     }
     for (i in 1:(j - 1)) L[i, j] = 0;
   }
