@@ -142,6 +142,7 @@ impl Machine {
         let extent = &mut self.state.extents[memory.index()];
         extent.longest = extent.peak();
         (extent.sizes, extent.length, extent.start, extent.capacity) = (sizes, length, start, capacity);
+        extent.publish(&mut self.state.offsets);
     }
 
     /// Each lane's address for a memory's origin and some indexes, or `usize::MAX` where one is out of range.

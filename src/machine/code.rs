@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::compile::compile;
 use super::lanes::{LANES, Lanes};
-use crate::ir::{Binary, MemoryId, Program, Random, Site, Table, Unary};
+use super::native::Native;
+use crate::ir::{Binary, MemoryId, Program, Random, Site, Unary};
 
 /// The address, among scalars and among lanes, that takes the stores that are dropped.
 pub(super) const SINK: usize = 0;
@@ -31,6 +33,8 @@ pub(super) struct Slot {
 pub(super) struct Instruction {
     pub operation: Operation,
     pub slots: [Slot; 4],
+    /// The last instruction that reads the result, if nothing but its own slot can address it.
+    pub last_use: Option<u32>,
 }
 
 /// Which of two operands is a scalar.
@@ -41,86 +45,112 @@ pub(super) enum Shared {
     Second,
 }
 
-/// Which of the `y` and `z` of `x y ± z` are scalars.
+/// Whether `y` and `z` are scalars. `x` never is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum SharedTerms {
-    Neither,
-    Factor,
-    Addend,
-    Both,
+pub(super) struct SharedTerms {
+    pub y: bool,
+    pub z: bool,
 }
 
 /// The `u32` of a jump is the position of its target; that of anything that can fail is a position among the chores.
+///
+/// The numbers lie far apart so that a `match` compiles to a tree of branches and not to a table of jumps. Cloud hosts
+/// turn off the prediction of indirect jumps, and one such jump then costs more than a whole instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u16)]
 pub(super) enum Operation {
     // These give an offset.
     /// `x y + z`, of ints.
-    Offset,
+    Offset = 100,
     /// The scalar `x`.
-    ScalarToOffset,
+    ScalarToOffset = 200,
     /// Element `x` of a table.
-    TableToOffset(u32),
-    /// `x size + y` for one of a memory's sizes, or -1 if either is out of range.
-    Nest(MemoryId, u16),
-    /// The place of row `x` and column `y` from the memory's origin `z`, or that of the sink if it is out of range.
-    Locate(MemoryId),
+    TableToOffset(u32) = 300,
+    /// `start + x size + y` for the [`Dimension`] at this offset, or `-z` if `x` or `y` is out of range.
+    Locate(Offset) = 400,
 
     // These give a scalar.
-    OffsetToScalar,
+    OffsetToScalar = 500,
     /// Element `x` of a table.
-    Table(u32),
-    ScalarCopy,
-    ScalarAdd,
-    ScalarSubtract,
-    ScalarMultiply,
-    ScalarMultiplyAdd,
-    ScalarUnary(Unary),
-    ScalarBinary(Binary),
-    ScalarSelect,
+    Table(u32) = 600,
+    ScalarCopy = 700,
+    ScalarAdd = 800,
+    ScalarSubtract = 900,
+    ScalarMultiply = 1000,
+    ScalarDivide = 1100,
+    ScalarMultiplyAdd = 1200,
+    ScalarSubtractProduct = 1300,
+    ScalarUnary(Unary) = 1400,
+    ScalarBinary(Binary) = 1500,
+    ScalarSelect = 1600,
 
     // These give lanes.
-    Copy,
-    Broadcast,
-    Add(Shared),
-    Subtract(Shared),
-    Multiply(Shared),
-    Divide(Shared),
+    Copy = 1700,
+    Broadcast = 1800,
+    Add(Shared) = 1900,
+    Subtract(Shared) = 2000,
+    Multiply(Shared) = 2100,
+    Divide(Shared) = 2200,
     /// `x y + z`.
-    MultiplyAdd(SharedTerms),
+    MultiplyAdd(SharedTerms) = 2300,
     /// `x y - z`.
-    MultiplySubtract(SharedTerms),
+    MultiplySubtract(SharedTerms) = 2400,
     /// `z - x y`.
-    SubtractProduct(SharedTerms),
-    Unary(Unary),
-    Binary(Binary),
-    Select,
+    SubtractProduct(SharedTerms) = 2500,
+    Unary(Unary) = 2600,
+    Binary(Binary) = 2700,
+    Select = 2800,
 
     // These name a kernel.
     /// Runs it for `z` turns, from the addresses in the other slots.
-    Kernel(u32),
+    Kernel(u32) = 2900,
     /// The same, but the additions may wait in the kernel's batch.
-    Defer(u32),
+    Defer(u32) = 3000,
     /// Makes the additions that wait.
-    Settle(u32),
+    Settle(u32) = 3100,
     /// Forgets them, as they may be left from chains that failed.
-    Discard(u32),
+    Discard(u32) = 3200,
 
-    Jump(u32),
+    Jump(u32) = 3300,
     /// Jumps if the scalar `x` is false.
-    JumpUnless(u32),
+    JumpUnless(u32) = 3400,
     /// Jumps if no living chain is in the mask `x`.
-    JumpIfNone(u32),
+    JumpIfNone(u32) = 3500,
     /// Sets the index to `x`, and jumps unless `y < z`.
-    Enter(u32),
+    Enter(u32) = 3600,
     /// Adds `x` to the index, and jumps unless that makes it `y`.
-    Next(u32),
+    Next(u32) = 3700,
     /// Counts a turn of a `While`, keeps the highest count in the offset `x`, and does the chore if it is over `y`.
-    Turn(u32),
+    Turn(u32) = 3800,
     /// Does the chore if the scalar `x` is false.
-    ScalarCheck(u32),
+    ScalarCheck(u32) = 3900,
     /// Does the chore if `x` is false for a living chain in the mask `y`.
-    Check(u32),
-    Chore(u32),
+    Check(u32) = 4000,
+    Chore(u32) = 4100,
+}
+
+impl Operation {
+    pub fn gives_offset(self) -> bool {
+        matches!(self, Self::Offset | Self::ScalarToOffset | Self::TableToOffset(_) | Self::Locate(_))
+    }
+
+    /// Where a jump goes.
+    pub fn target(&mut self) -> Option<&mut u32> {
+        match self {
+            Self::Jump(target) | Self::JumpUnless(target) | Self::JumpIfNone(target) => Some(target),
+            Self::Enter(target) | Self::Next(target) => Some(target),
+            _ => None,
+        }
+    }
+
+    pub fn chore(self) -> Option<usize> {
+        match self {
+            Self::Turn(chore) | Self::ScalarCheck(chore) | Self::Check(chore) | Self::Chore(chore) => {
+                Some(chore as usize)
+            }
+            _ => None,
+        }
+    }
 }
 
 /// A loop of `to += sign x y`, in which `to` or else `x` stands still.
@@ -190,9 +220,26 @@ pub(super) struct Extent {
     /// The address of the first element, from the memory's origin.
     pub start: usize,
     pub capacity: usize,
+    /// Where the offsets have a [`Dimension`] for each size, if any instruction needs them.
+    pub dimensions: Option<Offset>,
 }
 
+/// What an index is checked against: the size, the length up to this dimension, and what to add to the place.
+pub(super) type Dimension = [i32; 3];
+
 impl Extent {
+    /// Brings the memory's [`Dimension`]s up to date.
+    pub fn publish(&self, offsets: &mut [i32]) {
+        let Some(first) = self.dimensions else { return };
+        let dimensions: &mut [Dimension] = offsets[first as usize..].as_chunks_mut().0;
+        let mut length: usize = 1;
+        for (position, (dimension, &size)) in dimensions.iter_mut().zip(&self.sizes).enumerate() {
+            length = length.saturating_mul(size);
+            let start = if position + 1 == self.sizes.len() { self.start } else { 0 };
+            *dimension = [size, length, start].map(|number| number.try_into().unwrap_or(i32::MAX));
+        }
+    }
+
     pub fn peak(&self) -> usize {
         self.length.max(self.longest)
     }
@@ -216,15 +263,17 @@ impl Home {
 #[derive(Debug, Default)]
 pub struct Code {
     pub(super) width: usize,
+    /// The same instructions in the processor's own code, where there is a translation.
+    pub(super) native: Option<Native>,
     pub(super) instructions: Vec<Instruction>,
     pub(super) chores: Vec<Chore>,
     pub(super) kernels: Vec<Kernel>,
     /// One for each memory.
-    pub(super) tables: Vec<Option<Arc<Table>>>,
+    pub(super) tables: Vec<Option<Arc<Vec<f64>>>>,
     /// One for each memory.
     pub(super) extents: Vec<Extent>,
-    /// Addresses among the scalars, and their values.
-    pub(super) constants: Vec<(usize, f64)>,
+    /// Addresses among the scalars, and the values that start there.
+    pub(super) constants: Vec<(usize, Arc<Vec<f64>>)>,
     pub(super) offsets: usize,
     pub(super) scalars: usize,
     pub(super) rows: usize,
@@ -237,11 +286,15 @@ pub struct Code {
 
 impl Code {
     pub fn for_one_chain(program: &Program) -> Self {
-        super::compile::compile(program, 1)
+        compile(program, 1).translated()
     }
 
     pub fn for_block(program: &Program) -> Self {
-        super::compile::compile(program, LANES)
+        compile(program, LANES).translated()
+    }
+
+    fn translated(self) -> Self {
+        Self { native: Native::new(&self), ..self }
     }
 
     /// The chains that one run serves.
@@ -257,6 +310,6 @@ impl Code {
     /// A memory's values, if it is a table.
     #[inline(always)]
     pub(super) fn table(&self, memory: usize) -> Option<&[f64]> {
-        self.tables[memory].as_ref().map(|table| &table.values[..])
+        self.tables[memory].as_ref().map(|values| &values[..])
     }
 }

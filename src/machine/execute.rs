@@ -1,12 +1,14 @@
-//! The machine's inner loop, which is compiled once for each instruction set.
+//! The interpreter's inner loop, which is compiled once for each instruction set.
+
+use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
 
 use super::MEMORY_LIMIT;
-use super::code::{ALIVE, Code, Extent, Instruction, Operation, SINK, Shared, SharedTerms, Slot, Source};
+use super::code::{ALIVE, Code, Extent, Instruction, Offset, Operation, SINK, Shared, SharedTerms, Slot, Source};
 use super::kernels::{self, Batch, Run, Walk};
-use super::lanes::{self, LANES, Lanes};
-use crate::ir::MemoryId;
+use super::lanes::{LANES, Lanes};
+use super::primitives;
 
 /// The numbers that a program works on.
 pub(super) struct State {
@@ -26,9 +28,10 @@ impl State {
         let mut state = Self { offsets, scalars: Vec::new(), lanes: Vec::new(), extents, batches, arch: Arch::new() };
         state.allocate(false, code.scalars)?;
         state.allocate(true, code.rows)?;
-        for &(address, value) in &code.constants {
-            state.scalars[address] = value;
+        for (address, values) in &code.constants {
+            state.scalars[*address..][..values.len()].copy_from_slice(values);
         }
+        code.extents.iter().for_each(|extent| extent.publish(&mut state.offsets));
         Some(state)
     }
 
@@ -59,7 +62,16 @@ impl State {
 
     /// Runs from an instruction to the end, or to a chore. Gives the chore and the instruction after it.
     pub fn execute(&mut self, code: &Code, from: usize) -> Option<(usize, usize)> {
-        self.arch.dispatch(Execution { state: self, code, from })
+        match &code.native {
+            Some(native) => native.execute(self, code, from),
+            None => self.interpret(code, from..code.instructions.len()),
+        }
+    }
+
+    /// The same without native code, and only until the end of the given instructions.
+    #[inline]
+    pub fn interpret(&mut self, code: &Code, range: Range<usize>) -> Option<(usize, usize)> {
+        self.arch.dispatch(Execution { state: self, code, range })
     }
 }
 
@@ -68,17 +80,29 @@ fn int(offsets: &[i32], slot: Slot) -> i32 {
     slot.base.wrapping_add(offsets[slot.offset as usize])
 }
 
-/// The nearest element to the index, so that a load always lies in the range that the compiler counts on.
+/// The address if it is below the length, and otherwise the first. A branch that is never taken is the cheapest test.
+#[inline(always)]
+pub(super) fn within(address: i32, length: usize) -> usize {
+    let address = address as u32 as usize;
+    if address < length {
+        address
+    } else {
+        std::hint::cold_path();
+        SINK
+    }
+}
+
+/// Always one of the table's elements, as the compiler counts on their range.
 #[inline(always)]
 fn element(code: &Code, table: u32, index: i32) -> f64 {
     let values = code.table(table as usize).unwrap_or_default();
-    values.get(index as u32 as usize).or(values.last()).copied().unwrap_or(0.0)
+    values.get(within(index, values.len())).copied().unwrap_or(0.0)
 }
 
 struct Execution<'a> {
     state: &'a mut State,
     code: &'a Code,
-    from: usize,
+    range: Range<usize>,
 }
 
 impl WithSimd for Execution<'_> {
@@ -86,11 +110,11 @@ impl WithSimd for Execution<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let State { offsets, scalars, lanes, extents, batches, .. } = self.state;
+        let State { offsets, scalars, lanes, batches, .. } = self.state;
         assert!(scalars.len() > SINK && lanes.len() > ALIVE);
-        let mut processor = Processor { simd, code: self.code, offsets, scalars, lanes, extents, batches };
-        let instructions = &self.code.instructions[..];
-        let mut next = self.from;
+        let mut processor = Processor { simd, code: self.code, offsets, scalars, lanes, batches };
+        let instructions = &self.code.instructions[..self.range.end];
+        let mut next = self.range.start;
         while let Some(instruction) = instructions.get(next) {
             next += 1;
             if let Some(chore) = processor.step(instruction, &mut next) {
@@ -108,7 +132,6 @@ struct Processor<'a, S> {
     offsets: &'a mut [i32],
     scalars: &'a mut [f64],
     lanes: &'a mut [Lanes],
-    extents: &'a [Extent],
     batches: &'a mut [Batch],
 }
 
@@ -140,10 +163,10 @@ macro_rules! compute_two {
 macro_rules! compute_three {
     ($self:ident, $shared:ident, $to:ident, $x:ident, $y:ident, $z:ident => $formula:expr) => {
         match $shared {
-            SharedTerms::Neither => compute!($self, $to, row $x, row $y, row $z => $formula),
-            SharedTerms::Factor => compute!($self, $to, row $x, splat $y, row $z => $formula),
-            SharedTerms::Addend => compute!($self, $to, row $x, row $y, splat $z => $formula),
-            SharedTerms::Both => compute!($self, $to, row $x, splat $y, splat $z => $formula),
+            SharedTerms { y: false, z: false } => compute!($self, $to, row $x, row $y, row $z => $formula),
+            SharedTerms { y: true, z: false } => compute!($self, $to, row $x, splat $y, row $z => $formula),
+            SharedTerms { y: false, z: true } => compute!($self, $to, row $x, row $y, splat $z => $formula),
+            SharedTerms { y: true, z: true } => compute!($self, $to, row $x, splat $y, splat $z => $formula),
         }
     };
 }
@@ -163,15 +186,7 @@ impl<S: Simd> Processor<'_, S> {
             Operation::Offset => self.set_offset(to, self.int(x).wrapping_mul(self.int(y)).wrapping_add(self.int(z))),
             Operation::ScalarToOffset => self.set_offset(to, self.scalar(x) as i32),
             Operation::TableToOffset(table) => self.set_offset(to, element(self.code, table, self.int(x)) as i32),
-            Operation::Nest(memory, dimension) => {
-                let nested = self.nest(memory, Some(dimension.into()), x, y).and_then(|row| row.try_into().ok());
-                self.set_offset(to, nested.unwrap_or(-1));
-            }
-            Operation::Locate(memory) => {
-                let extent = &self.extents[memory.index()];
-                let element = self.nest(memory, None, x, y).filter(|&element| element < extent.length);
-                self.set_offset(to, element.map_or(SINK as i32 - z.base, |element| (extent.start + element) as i32));
-            }
+            Operation::Locate(dimension) => self.set_offset(to, self.locate(dimension, x, y).unwrap_or(-z.base)),
 
             Operation::OffsetToScalar => self.set_scalar(to, self.int(x).into()),
             Operation::Table(table) => self.set_scalar(to, element(self.code, table, self.int(x))),
@@ -179,9 +194,13 @@ impl<S: Simd> Processor<'_, S> {
             Operation::ScalarAdd => self.set_scalar(to, self.scalar(x) + self.scalar(y)),
             Operation::ScalarSubtract => self.set_scalar(to, self.scalar(x) - self.scalar(y)),
             Operation::ScalarMultiply => self.set_scalar(to, self.scalar(x) * self.scalar(y)),
+            Operation::ScalarDivide => self.set_scalar(to, self.scalar(x) / self.scalar(y)),
             Operation::ScalarMultiplyAdd => self.set_scalar(to, self.scalar(x) * self.scalar(y) + self.scalar(z)),
-            Operation::ScalarUnary(unary) => self.set_scalar(to, unary.apply(self.scalar(x))),
-            Operation::ScalarBinary(binary) => self.set_scalar(to, binary.apply(self.scalar(x), self.scalar(y))),
+            Operation::ScalarSubtractProduct => self.set_scalar(to, self.scalar(z) - self.scalar(x) * self.scalar(y)),
+            Operation::ScalarUnary(unary) => self.set_scalar(to, primitives::scalar_unary(simd, unary, self.scalar(x))),
+            Operation::ScalarBinary(binary) => {
+                self.set_scalar(to, primitives::scalar_binary(simd, binary, self.scalar(x), self.scalar(y)))
+            }
             Operation::ScalarSelect => self.set_scalar(to, self.scalar(if self.scalar(x) != 0.0 { y } else { z })),
 
             Operation::Copy => compute!(self, to, row x => x),
@@ -199,19 +218,16 @@ impl<S: Simd> Processor<'_, S> {
             }
             Operation::Unary(unary) => {
                 let (to, x) = (self.row(to), self.row(x));
-                lanes::unary(simd, unary, self.lanes, to, x);
+                primitives::unary(simd, unary, self.lanes, to, x);
             }
             Operation::Binary(binary) => {
                 let (to, x, y) = (self.row(to), self.row(x), self.row(y));
-                lanes::binary(simd, binary, self.lanes, to, x, y);
+                primitives::binary(simd, binary, self.lanes, to, x, y);
             }
             Operation::Select => compute!(self, to, row x, row y, row z => self.select(x, y, z)),
 
             Operation::Kernel(id) | Operation::Defer(id) => self.kernel(instruction, id as usize),
-            Operation::Settle(id) => {
-                let (kernel, batch) = (&self.code.kernels[id as usize], &mut self.batches[id as usize]);
-                kernels::settle(simd, self.code, kernel, batch, self.lanes);
-            }
+            Operation::Settle(id) => self.batches[id as usize].settle(simd, self.lanes),
             Operation::Discard(id) => self.batches[id as usize].clear(),
 
             Operation::Jump(target) => jump_if(true, target),
@@ -246,7 +262,8 @@ impl<S: Simd> Processor<'_, S> {
         let walk = |slot, operand: usize| Walk { start: self.int(slot), stride: kernel.strides[operand] };
         let run = Run { to: walk(to, 0), x: walk(x, 1), y: walk(y, 2), turns, sign: kernel.sign };
         if matches!(instruction.operation, Operation::Defer(_)) {
-            kernels::defer(self.simd, self.code, kernel, &run, &mut self.batches[id], self.lanes);
+            let numbers = kernels::numbers(kernel.sources[1], self.code, self.scalars);
+            self.batches[id].defer(self.simd, &run, numbers, self.lanes);
         } else if kernel.sources[0] == Source::Lanes {
             kernels::in_lanes(self.simd, self.code, kernel, &run, self.scalars, self.lanes);
         } else {
@@ -266,7 +283,7 @@ impl<S: Simd> Processor<'_, S> {
 
     #[inline(always)]
     fn scalar(&self, slot: &Slot) -> f64 {
-        self.scalars[(self.int(slot) as u32 as usize).min(self.scalars.len() - 1)]
+        self.scalars[within(self.int(slot), self.scalars.len())]
     }
 
     #[inline(always)]
@@ -281,16 +298,15 @@ impl<S: Simd> Processor<'_, S> {
 
     #[inline(always)]
     fn row(&self, slot: &Slot) -> usize {
-        (self.int(slot) as u32 as usize).min(self.lanes.len() - 1)
+        within(self.int(slot), self.lanes.len())
     }
 
-    /// `row size + column`, for the size of a dimension or else of the last, if the column is below it.
     #[inline(always)]
-    fn nest(&self, memory: MemoryId, dimension: Option<usize>, row: &Slot, column: &Slot) -> Option<usize> {
-        let sizes = &self.extents[memory.index()].sizes;
-        let size = *dimension.map_or(sizes.last(), |dimension| sizes.get(dimension))?;
-        let column = usize::try_from(self.int(column)).ok().filter(|&column| column < size)?;
-        usize::try_from(self.int(row)).ok()?.checked_mul(size)?.checked_add(column)
+    fn locate(&self, dimension: Offset, row: &Slot, column: &Slot) -> Option<i32> {
+        let &[size, length, start] = self.offsets[dimension as usize..].first_chunk()?;
+        let [row, column] = [row, column].map(|slot| i64::from(self.int(slot) as u32));
+        let place = row * i64::from(size) + column;
+        (column < size.into() && place < length.into()).then(|| start + place as i32)
     }
 
     #[inline(always)]

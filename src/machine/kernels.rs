@@ -3,6 +3,7 @@
 use pulp::Simd;
 
 use super::code::{Code, Kernel, Source};
+use super::execute::within;
 use super::lanes::{LANES, Lanes};
 use super::product::add_product;
 
@@ -27,7 +28,7 @@ impl Walk {
     /// The turn's element, or any other if that is out of range.
     #[inline(always)]
     fn read<T>(self, turn: usize, elements: &[T]) -> &T {
-        &elements[self.at(turn).min(elements.len() - 1)]
+        &elements[within(self.at(turn) as i32, elements.len())]
     }
 
     #[inline(always)]
@@ -46,23 +47,19 @@ pub(super) struct Run {
     pub sign: f64,
 }
 
-/// Runs of `to[i] += x y[i]`, for a table `y`, that differ only in `x` and in where `y` starts. Together they are a
-/// matrix product, which loads and stores each `to[i]` once and not once for each run.
+/// Runs of `to[i] += x y[i]`, for shared `y`, that have the same `to`. Together they are a matrix product, which loads
+/// and stores each `to[i]` once and not once for each run.
 #[derive(Clone, Default)]
 pub(super) struct Batch {
     to: Walk,
-    turns: usize,
+    /// Each run's `x`.
     factors: Vec<Lanes>,
-    starts: [usize; BATCH],
+    /// For each turn, each run's `y`.
+    weights: Vec<[f64; BATCH]>,
 }
 
-impl Batch {
-    pub fn clear(&mut self) {
-        self.factors.clear();
-    }
-}
-
-fn numbers<'a>(source: Source, code: &'a Code, scalars: &'a [f64]) -> &'a [f64] {
+#[inline(always)]
+pub(super) fn numbers<'a>(source: Source, code: &'a Code, scalars: &'a [f64]) -> &'a [f64] {
     match source {
         Source::Table(table) => code.table(table as usize).unwrap_or_default(),
         Source::Scalars | Source::Lanes => scalars,
@@ -145,33 +142,37 @@ fn spread<S: Simd, const SHARED: bool>(simd: S, run: Run, numbers: &[f64], rows:
     }
 }
 
-/// Adds a run to a batch, after settling the batch if it is full or of another shape.
-#[inline(never)]
-pub(super) fn defer<S: Simd>(simd: S, code: &Code, kernel: &Kernel, run: &Run, batch: &mut Batch, rows: &mut [Lanes]) {
-    if batch.factors.len() == BATCH || (batch.to, batch.turns) != (run.to, run.turns) {
-        settle(simd, code, kernel, batch, rows);
-        (batch.to, batch.turns) = (run.to, run.turns);
+impl Batch {
+    pub fn clear(&mut self) {
+        self.factors.clear();
     }
-    batch.starts[batch.factors.len()] = run.y.at(0);
-    batch.factors.push(*run.x.read(0, rows));
-}
 
-#[inline(never)]
-pub(super) fn settle<S: Simd>(simd: S, code: &Code, kernel: &Kernel, batch: &mut Batch, rows: &mut [Lanes]) {
-    let (table, stride) = (numbers(kernel.sources[1], code, &[]), kernel.strides[2]);
-    if let (Some(last), false) = (table.len().checked_sub(1), batch.factors.is_empty()) {
-        let Batch { to, turns, factors, starts } = &*batch;
-        simd.vectorize(
-            #[inline(always)]
-            move || {
-                let weight = |turn: usize, run: usize| {
-                    table[Walk { start: starts[run % BATCH] as i32, stride }.at(turn).min(last)]
-                };
-                add_product(simd, rows, *turns, |turn| to.at(turn), factors, weight);
-            },
-        );
+    /// Adds a run, after settling those before if there is no room or they are of another shape.
+    #[inline(always)]
+    pub fn defer<S: Simd>(&mut self, simd: S, run: &Run, numbers: &[f64], rows: &mut [Lanes]) {
+        if self.factors.len() == BATCH || (self.to, self.weights.len()) != (run.to, run.turns) {
+            self.settle(simd, rows);
+            self.to = run.to;
+            self.weights.resize(run.turns, [0.0; BATCH]);
+        }
+        let place = self.factors.len();
+        for (turn, weights) in self.weights.iter_mut().enumerate() {
+            weights[place] = run.sign * run.y.read(turn, numbers);
+        }
+        self.factors.push(*run.x.read(0, rows));
     }
-    batch.clear();
+
+    #[inline(never)]
+    pub fn settle<S: Simd>(&mut self, simd: S, rows: &mut [Lanes]) {
+        let (to, weights, factors) = (self.to, &self.weights[..], &self.factors[..self.factors.len().min(BATCH)]);
+        if !factors.is_empty() {
+            simd.vectorize(
+                #[inline(always)]
+                move || add_product(simd, rows, weights.len(), |turn| to.at(turn), |turn| &weights[turn], factors),
+            );
+        }
+        self.clear();
+    }
 }
 
 /// Runs a kernel that has only scalars.

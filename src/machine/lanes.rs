@@ -1,9 +1,7 @@
-//! One number for each chain of a block, and the primitives on such rows.
+//! One number for each chain of a block.
 
 use bytemuck::{Pod, Zeroable};
 use pulp::Simd;
-
-use crate::ir::{Binary, Unary};
 
 /// The chains in a block: enough to pay for a dispatch, and few enough for a row to fit in the vector registers.
 pub const LANES: usize = 32;
@@ -57,52 +55,4 @@ impl Lanes {
     pub fn vectors_mut<S: Simd>(&mut self) -> &mut [S::f64s] {
         bytemuck::cast_slice_mut(std::slice::from_mut(self))
     }
-}
-
-/// Makes a `match` whose every arm is the same loop over lanes, with the operation a constant so that it vectorises.
-macro_rules! each_lane {
-    ($kind:ident, $operation:expr, $rows:ident[$to:expr] = ($($from:expr),+), $($name:ident)+) => {
-        each_lane!(@arms $kind, $operation, $rows, $to, ($($from),+), $($name)+)
-    };
-    (@arms $kind:ident, $operation:expr, $rows:ident, $to:expr, $from:tt, $($name:ident)+) => {
-        match $operation {
-            $($kind::$name => each_lane!(@loop $kind::$name, $rows, $to, $from),)+
-        }
-    };
-    (@loop $operation:expr, $rows:ident, $to:expr, ($($from:expr),+)) => {{
-        let mut result = Lanes::ZERO;
-        for (lane, result) in result.0.iter_mut().enumerate() {
-            *result = if const { has_fma::<S>() } {
-                $operation.compute::<true>($($rows[$from].0[lane]),+)
-            } else {
-                $operation.compute::<false>($($rows[$from].0[lane]),+)
-            };
-        }
-        $rows[$to] = result;
-    }};
-}
-
-/// Sets `rows[to]` to an operation on `rows[x]`. It is kept out of the machine's loop, whose registers it would crowd.
-#[inline(never)]
-pub(super) fn unary<S: Simd>(simd: S, operation: Unary, rows: &mut [Lanes], to: usize, x: usize) {
-    simd.vectorize(
-        #[inline(always)]
-        move || {
-            each_lane!(Unary, operation, rows[to] = (x),
-                Negate Abs Not ToReal ToInt IsNan IsFinite ValueOf ChangeOf Tolerance Floor Sqrt Exp Expm1 Log Log1p
-                Sin Cos Atan Tanh InvLogit Log1pExp Erfcx Lgamma Digamma Trigamma);
-        },
-    );
-}
-
-#[inline(never)]
-pub(super) fn binary<S: Simd>(simd: S, operation: Binary, rows: &mut [Lanes], to: usize, x: usize, y: usize) {
-    simd.vectorize(
-        #[inline(always)]
-        move || {
-            each_lane!(Binary, operation, rows[to] = (x, y),
-                Add Subtract Multiply Divide Quotient Remainder Pow Min Max Scale LogSumExp Less LessOrEqual Equal
-                NotEqual And Or);
-        },
-    );
 }

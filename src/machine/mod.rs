@@ -7,7 +7,8 @@
 //! - Registers, cells and memories lie together in two arrays, one of scalars and one of lanes. So any operand can be
 //!   an element of a memory, and few loads and stores need an instruction. Addresses are worked out in *offsets*.
 //! - Where chains part, a *mask* tells which of them are on the path. Arithmetic ignores it; effects obey it.
-//! - Arithmetic runs in one loop that is compiled for each instruction set. It leaves the rest to *chores*.
+//! - On x86-64 with AVX2 the bytecode is translated to native code. Elsewhere an interpreter runs it. Both leave what
+//!   is rare to *chores*.
 //!
 //! No program can make a machine panic. A load that is out of range gives any number, and such a store is dropped.
 
@@ -17,6 +18,9 @@ mod compile;
 mod execute;
 mod kernels;
 mod lanes;
+#[cfg_attr(not(target_arch = "x86_64"), path = "native/absent.rs")]
+mod native;
+mod primitives;
 mod product;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -4,24 +4,25 @@ use pulp::Simd;
 
 use super::lanes::{LANES, Lanes};
 
-/// Adds the sum over `j` of `weight(i, j) terms[j]` to `rows[place(i)]`, for each `i` below `count`. The places must
+/// Adds the sum over `j` of `weights(i)[j] terms[j]` to `rows[place(i)]`, for each `i` below `count`. The places must
 /// differ. It is fastest when the terms fit in the first-level cache.
 #[inline(always)]
-pub fn add_product<S: Simd>(
+pub fn add_product<'a, S: Simd>(
     simd: S,
     rows: &mut [Lanes],
     count: usize,
     place: impl Fn(usize) -> usize,
+    weights: impl Fn(usize) -> &'a [f64],
     terms: &[Lanes],
-    weight: impl Fn(usize, usize) -> f64,
 ) {
+    let weights = |row| &weights(row)[..terms.len()];
     let tiled = count - count % 3;
-    for first in (0..tiled).step_by(3) {
-        let places = [place(first), place(first + 1), place(first + 2)];
-        add_tiles::<S, 3, 4>(simd, rows, places, terms, |row, column| weight(first + row, column));
+    for row in (0..tiled).step_by(3) {
+        let places = [place(row), place(row + 1), place(row + 2)];
+        add_tiles::<S, 3, 4>(simd, rows, places, [weights(row), weights(row + 1), weights(row + 2)], terms);
     }
     for row in tiled..count {
-        add_tiles::<S, 1, 8>(simd, rows, [place(row)], terms, |_, column| weight(row, column));
+        add_tiles::<S, 1, 8>(simd, rows, [place(row)], [weights(row)], terms);
     }
 }
 
@@ -31,8 +32,8 @@ fn add_tiles<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     rows: &mut [Lanes],
     places: [usize; ROWS],
+    weights: [&[f64]; ROWS],
     terms: &[Lanes],
-    weight: impl Fn(usize, usize) -> f64,
 ) {
     let vectors = VECTORS.min(LANES / S::F64_LANES);
     for first in (0..LANES / S::F64_LANES).step_by(vectors) {
@@ -42,8 +43,8 @@ fn add_tiles<S: Simd, const ROWS: usize, const VECTORS: usize>(
         }
         for (column, term) in terms.iter().enumerate() {
             let term = &term.vectors::<S>()[first..first + vectors];
-            for (row, tile) in tile.iter_mut().enumerate() {
-                let weight = simd.splat_f64s(weight(row, column));
+            for (tile, weights) in tile.iter_mut().zip(weights) {
+                let weight = simd.splat_f64s(weights[column]);
                 for vector in 0..vectors {
                     tile[vector] = simd.mul_add_e_f64s(weight, term[vector], tile[vector]);
                 }

@@ -12,7 +12,7 @@ const PANEL: usize = 64;
 /// A power of `I + V diag(stretch - 1) Vᵀ`, in whichever form is the cheapest to apply.
 pub(super) enum Stretch {
     None,
-    /// `I + weighted directionsᵀ`.
+    /// `I + weightedᵀ directionsᵀ`.
     LowRank {
         directions: DMatrix<f64>,
         weighted: DMatrix<f64>,
@@ -30,7 +30,7 @@ impl Stretch {
         if rank == 0 {
             Self::None
         } else if 2 * rank < dimension {
-            Self::LowRank { directions: metric.directions.clone(), weighted }
+            Self::LowRank { directions: metric.directions.clone(), weighted: weighted.transpose() }
         } else {
             Self::Dense(DMatrix::identity(dimension, dimension) + weighted * metric.directions.transpose())
         }
@@ -47,30 +47,30 @@ impl Stretch {
             Self::None => {}
             Self::LowRank { directions, weighted } => {
                 scratch.resize(directions.ncols(), Lanes::ZERO);
-                multiply(scratch, directions, [directions.nrows(), 1], vectors);
-                multiply(vectors, weighted, [1, weighted.nrows()], scratch);
+                multiply(scratch, directions, vectors);
+                multiply(vectors, weighted, scratch);
             }
             Self::Dense(symmetric) => {
                 scratch.extend_from_slice(vectors);
                 vectors.fill(Lanes::ZERO);
-                multiply(vectors, symmetric, [symmetric.nrows(), 1], scratch);
+                multiply(vectors, symmetric, scratch);
             }
         }
     }
 }
 
-/// Adds the terms times a matrix whose element `(i, j)` is `i strides[0] + j strides[1]` into the given one's storage.
-fn multiply(sums: &mut [Lanes], matrix: &DMatrix<f64>, strides: [usize; 2], terms: &[Lanes]) {
+/// Adds the terms times a matrix's transpose, whose rows are thus contiguous.
+fn multiply(sums: &mut [Lanes], transposed: &DMatrix<f64>, terms: &[Lanes]) {
     for (panel, terms) in terms.chunks(PANEL).enumerate() {
-        let weights = &matrix.as_slice()[panel * PANEL * strides[1]..];
-        Arch::new().dispatch(Product { sums, weights, strides, terms });
+        let weights = &transposed.as_slice()[panel * PANEL..];
+        Arch::new().dispatch(Product { sums, weights, stride: transposed.nrows(), terms });
     }
 }
 
 struct Product<'a> {
     sums: &'a mut [Lanes],
     weights: &'a [f64],
-    strides: [usize; 2],
+    stride: usize,
     terms: &'a [Lanes],
 }
 
@@ -79,7 +79,7 @@ impl WithSimd for Product<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { sums, weights, strides: [down, across], terms } = self;
-        add_product(simd, sums, sums.len(), |row| row, terms, |row, column| weights[row * down + column * across]);
+        let Self { sums, weights, stride, terms } = self;
+        add_product(simd, sums, sums.len(), |row| row, |row| &weights[row * stride..], terms);
     }
 }

@@ -11,7 +11,7 @@ use crate::ir::{Binary, Effects, Loop, MemoryId, Site, SiteId, Stmt, Value, walk
 use crate::machine::code::{Operation, Task};
 use crate::machine::{SHARED_TURN_LIMIT, VARYING_TURN_LIMIT};
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
     pub(super) fn check(&mut self, condition: Value, site: SiteId, values: &[Value]) {
         let guard = if self.varies(condition) { Operation::Check } else { Operation::ScalarCheck };
         let arguments = self.operands(&[&[condition], values].concat());
@@ -19,7 +19,7 @@ impl Compiler<'_> {
         self.guarded_chore(guard, &[Operand::NONE, arguments[0], self.region().mask], task, &arguments);
     }
 
-    pub(super) fn branch(&mut self, condition: Value, then: &[Stmt], otherwise: &[Stmt]) {
+    pub(super) fn branch(&mut self, condition: Value, then: &'a [Stmt], otherwise: &'a [Stmt]) {
         let condition = self.operand(condition);
         if self.in_lanes(condition) {
             return self.diverging_branch(condition, then, otherwise);
@@ -34,7 +34,7 @@ impl Compiler<'_> {
         self.nodes().extend([Node::Label(second)].into_iter().chain(otherwise).chain([Node::Label(end)]));
     }
 
-    fn diverging_branch(&mut self, condition: Operand, then: &[Stmt], otherwise: &[Stmt]) {
+    fn diverging_branch(&mut self, condition: Operand, then: &'a [Stmt], otherwise: &'a [Stmt]) {
         let (outer, none) = (self.region().mask, self.operand_like(ALIVE, Value::Int(0)));
         let masks = [self.temporary(true), self.temporary(true)];
         self.emit(Operation::Select, &[masks[0], condition, outer, none]);
@@ -49,7 +49,7 @@ impl Compiler<'_> {
         }
     }
 
-    pub(super) fn counted_loop(&mut self, counted: &Loop) {
+    pub(super) fn counted_loop(&mut self, counted: &'a Loop) {
         if self.varies(counted.index.into()) {
             return self.diverging_counted_loop(counted);
         }
@@ -75,7 +75,7 @@ impl Compiler<'_> {
         self.repeat(start, body, end, Operation::Next(start), &[index, Operand::int(step), past]);
     }
 
-    fn diverging_counted_loop(&mut self, counted: &Loop) {
+    fn diverging_counted_loop(&mut self, counted: &'a Loop) {
         let [from, to] = [counted.from, counted.to].map(|bound| self.register(bound));
         let (index, one) = (self.variable(true, 1, Life::Local), self.register(Value::Int(1)));
         self.copy(index, if counted.reversed { to } else { from });
@@ -96,7 +96,7 @@ impl Compiler<'_> {
         });
     }
 
-    pub(super) fn open_loop(&mut self, cell: MemoryId, body: &[Stmt]) {
+    pub(super) fn open_loop(&mut self, cell: MemoryId, body: &'a [Stmt]) {
         let running = self.storage[cell.index()].origin;
         let limit = if self.variation.memory_varies(cell) { VARYING_TURN_LIMIT } else { SHARED_TURN_LIMIT };
         let (turns, peak) = (self.new_offset(self.depth()), self.new_offset(0));
@@ -124,7 +124,7 @@ impl Compiler<'_> {
     }
 
     /// Repeats what `turn` compiles, which is given the label that ends the loop.
-    fn conditional_loop(&mut self, diverges: bool, body: &[Stmt], turn: impl FnOnce(&mut Self, Label)) {
+    fn conditional_loop(&mut self, diverges: bool, body: &'a [Stmt], turn: impl FnOnce(&mut Self, Label)) {
         let (start, end, regions) = (self.label(), self.label(), self.regions.len());
         if diverges {
             let mask = self.variable(true, 1, Life::Local);
@@ -157,7 +157,7 @@ impl Compiler<'_> {
     }
 
     /// Opens the scope of a loop's body. From the second turn, even its start comes after all that it writes.
-    fn open_turn(&mut self, body: &[Stmt]) {
+    fn open_turn(&mut self, body: &'a [Stmt]) {
         let effects = Effects::of(body);
         effects.written().for_each(|memory| self.overwrite(memory));
         let only_added =
@@ -167,7 +167,7 @@ impl Compiler<'_> {
     }
 
     /// A block's code. Add any jump around it afterwards, so that what it hoists comes before the jump.
-    fn scoped(&mut self, block: &[Stmt]) -> Vec<Node> {
+    fn scoped(&mut self, block: &'a [Stmt]) -> Vec<Node> {
         self.scopes.push(Scope::default());
         self.block(block);
         self.close().nodes

@@ -25,6 +25,8 @@ pub(super) enum Life {
     Local,
     /// It outlasts the run.
     Permanent,
+    /// It is filled before the first run, if anything reads it.
+    Constant,
 }
 
 /// The element `shift + offsets[offset]` of a variable. The first variable lies at zero, so it also serves for ints.
@@ -79,7 +81,7 @@ pub(super) fn drop_unused(nodes: Vec<Node>, variables: &[Variable]) -> Vec<Node>
             let to = draft.operands[0];
             let used = match variables[to.variable as usize].life {
                 Life::Temporary => read_variables.contains(&to.variable),
-                _ if gives_offset(draft.operation) => read_offsets.contains(&to.offset),
+                _ if draft.operation.gives_offset() => read_offsets.contains(&to.offset),
                 _ => true,
             };
             if used || !draft.pure {
@@ -91,9 +93,4 @@ pub(super) fn drop_unused(nodes: Vec<Node>, variables: &[Variable]) -> Vec<Node>
         .collect();
     kept.reverse();
     kept
-}
-
-fn gives_offset(operation: Operation) -> bool {
-    use Operation::{Locate, Nest, Offset, ScalarToOffset, TableToOffset};
-    matches!(operation, Offset | ScalarToOffset | TableToOffset(_) | Nest(..) | Locate(_))
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::draft::{Draft, Node, Operand, VariableId};
+use super::draft::{Draft, Life, Node, Operand, VariableId};
 use super::index::{Index, UNBOUNDED};
 use super::{Compiler, effect};
 use crate::ir::Value;
@@ -70,11 +70,7 @@ impl Compiler<'_> {
 
     /// The body of the outermost loop to whose end a sum can be put off, if its runs would then share their `to`.
     fn batching_depth(&self, sum: &Sum, shape: [Operand; 2]) -> Option<usize> {
-        if sum.to.source != Source::Lanes
-            || sum.to.stride == 0
-            || sum.sign < 0.0
-            || !matches!(sum.y.source, Source::Table(_))
-        {
+        if sum.to.source != Source::Lanes || sum.to.stride == 0 || sum.y.source == Source::Lanes {
             return None;
         }
         let loops =
@@ -98,7 +94,7 @@ impl Compiler<'_> {
                 Operation::Offset if x == index && draft.pure => {
                     _ = body.offsets.insert(to.offset, (y.shift, z.offset))
                 }
-                Operation::Table(table) if to.offset == 0 && self.is_temporary(to) => {
+                Operation::Table(table) if to.offset == 0 && self.life(to) == Life::Temporary => {
                     let element = self.stream(&body, x);
                     let has_elements = self.code.table(table as usize).is_some_and(|values| !values.is_empty());
                     body.loaded.insert(
@@ -116,12 +112,10 @@ impl Compiler<'_> {
         let [to, x, y, z] = [0, 1, 2, 3].map(|at| draft.operands[at]);
         let stream = |operand| self.stream(body, operand);
         let (mut x, mut y, sign) = match draft.operation {
-            Operation::MultiplyAdd(SharedTerms::Neither | SharedTerms::Factor) | Operation::ScalarMultiplyAdd
-                if z == to =>
-            {
+            Operation::MultiplyAdd(SharedTerms { z: false, .. }) | Operation::ScalarMultiplyAdd if z == to => {
                 (stream(x), stream(y), 1.0)
             }
-            Operation::SubtractProduct(SharedTerms::Neither | SharedTerms::Factor) if z == to => {
+            Operation::SubtractProduct(SharedTerms { z: false, .. }) | Operation::ScalarSubtractProduct if z == to => {
                 (stream(x), stream(y), -1.0)
             }
             Operation::Add(Shared::Neither) | Operation::ScalarAdd if x == to => (stream(y), body.one, 1.0),

@@ -4,13 +4,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::draft::{Life, Node, Operand, Variable};
-use crate::machine::code::{Argument, Code, Instruction, Operation, Slot};
+use super::draft::{Label, Life, Node, Operand, Variable};
+use crate::machine::code::{Argument, Code, Instruction, Slot};
 
 /// Fills in the code's instructions, its chores' operands and its storage. Gives the variables' addresses.
 pub(super) fn link(code: &mut Code, nodes: &[Node], variables: &[Variable]) -> Vec<usize> {
-    let addresses = allocate(code, variables, &lifetimes(nodes, variables));
-    let positions = label_positions(nodes);
+    let lifetimes = lifetimes(nodes, variables);
+    let addresses = allocate(code, variables, &lifetimes);
+    let (positions, labels) = positions(nodes);
     let slot = |operand: &Operand| Slot {
         base: (addresses[operand.variable as usize] as i32).wrapping_add(operand.shift),
         offset: operand.offset,
@@ -18,41 +19,38 @@ pub(super) fn link(code: &mut Code, nodes: &[Node], variables: &[Variable]) -> V
     for node in nodes {
         let Node::Instruction(draft) = node else { continue };
         let mut operation = draft.operation;
-        match &mut operation {
-            Operation::Jump(target)
-            | Operation::JumpUnless(target)
-            | Operation::JumpIfNone(target)
-            | Operation::Enter(target)
-            | Operation::Next(target) => *target = positions[target],
-            Operation::Turn(chore)
-            | Operation::ScalarCheck(chore)
-            | Operation::Check(chore)
-            | Operation::Chore(chore) => {
-                let chore = &mut code.chores[*chore as usize];
-                chore.arguments.extend(draft.operands[4..].iter().map(|operand| Argument {
-                    varies: variables[operand.variable as usize].varies,
-                    slot: slot(operand),
-                }));
-                chore.mask = chore.arguments.remove(0);
-                chore.escape = positions[&(chore.escape as u32)] as usize;
-            }
-            _ => {}
+        if let Some(target) = operation.target() {
+            *target = labels[target];
         }
-        code.instructions.push(Instruction { operation, slots: std::array::from_fn(|at| slot(&draft.operands[at])) });
+        if let Some(chore) = operation.chore().map(|chore| &mut code.chores[chore]) {
+            let argument = |operand: &Operand| Argument {
+                varies: variables[operand.variable as usize].varies,
+                slot: slot(operand),
+            };
+            chore.mask = argument(&draft.operands[4]);
+            chore.arguments = draft.operands[5..].iter().map(argument).collect();
+            chore.escape = labels[&(chore.escape as Label)] as usize;
+        }
+        let result = draft.operands[0].variable as usize;
+        let lifetime = lifetimes[result].filter(|_| variables[result].life == Life::Temporary);
+        let slots = std::array::from_fn(|at| slot(&draft.operands[at]));
+        code.instructions.push(Instruction { operation, slots, last_use: lifetime.map(|(_, death)| positions[death]) });
     }
     addresses
 }
 
-fn label_positions(nodes: &[Node]) -> FxHashMap<u32, u32> {
-    let (mut positions, mut position) = (FxHashMap::default(), 0);
+/// How many instructions come before each node, and before each label.
+fn positions(nodes: &[Node]) -> (Vec<u32>, FxHashMap<Label, u32>) {
+    let (mut positions, mut labels, mut position) = (Vec::new(), FxHashMap::default(), 0);
     for node in nodes {
+        positions.push(position);
         match node {
             Node::Instruction(_) => position += 1,
-            Node::Label(label) => drop(positions.insert(*label, position)),
+            Node::Label(label) => _ = labels.insert(*label, position),
             _ => {}
         }
     }
-    positions
+    (positions, labels)
 }
 
 /// The first and the last node at which each variable must hold its value.
@@ -96,7 +94,7 @@ fn allocate(code: &mut Code, variables: &[Variable], lifetimes: &[Option<(usize,
     let mut events = Vec::new();
     for (id, (variable, lifetime)) in variables.iter().zip(lifetimes).enumerate() {
         match (variable.life, *lifetime) {
-            (Life::Permanent, _) => events.push((None, Event::Birth, id)),
+            (Life::Permanent, _) | (Life::Constant, Some(_)) => events.push((None, Event::Birth, id)),
             (_, Some((birth, death))) => {
                 events.push((Some(birth), Event::Birth, id));
                 events.push((Some(death), if death == birth { Event::DeathAtBirth } else { Event::Death }, id));

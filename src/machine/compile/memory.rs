@@ -1,22 +1,28 @@
 //! Lays memories out, and compiles what reads and writes them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::draft::{Life, Node, Operand};
 use super::index::{Index, UNBOUNDED};
 use super::{Compiler, LANE_ORIGIN, SCALAR_ORIGIN};
-use crate::ir::{MemoryId, Place, Role, Stmt, Type, Value, walk};
+use crate::ir::{MemoryId, Place, Role, Stmt, Value, walk};
 use crate::machine::Lanes;
-use crate::machine::code::{Extent, Operation, Task};
+use crate::machine::code::{Dimension, Extent, Offset, Operation, Task};
 
 /// Past this many bytes of fixed memories, the rest are placed when they are declared, which can fail by name.
 const FIXED_BYTES: usize = 1 << 30;
+
+/// Each machine has its own copy of a table this small, so that its elements can be operands. Larger ones are shared.
+const COPIED_ELEMENTS: usize = 1 << 17;
 
 /// What the compiler knows of a memory.
 #[derive(Clone, Debug)]
 pub(super) struct Storage {
     pub id: MemoryId,
     pub origin: Operand,
+    /// A table's copy among the scalars.
+    copy: Option<Operand>,
     /// Whether the sizes and the place are known now. The elements then start at the origin.
     fixed: bool,
     grows: bool,
@@ -46,11 +52,23 @@ impl Compiler<'_> {
         for (id, memory) in (0..).map(MemoryId).zip(&self.program.memories) {
             let varies = self.code.width > 1 && self.variation.memory_varies(id);
             let origin = if varies { LANE_ORIGIN } else { SCALAR_ORIGIN };
-            self.storage.push(Storage { id, origin, fixed: false, grows: grown.contains(&id), regions: 1, version: 0 });
+            self.storage.push(Storage {
+                id,
+                origin,
+                copy: None,
+                fixed: false,
+                grows: grown.contains(&id),
+                regions: 1,
+                version: 0,
+            });
             self.code.extents.push(Extent { label: memory.label.clone(), varies, ..Extent::default() });
-            self.code.tables.push(self.program.table(id).cloned());
+            self.code.tables.push(self.program.table(id).map(|table| Arc::clone(&table.values)));
             match &memory.role {
-                Role::Table(table) => self.fix(id, &table.sizes, None),
+                Role::Table(table) => {
+                    self.fix(id, &table.sizes, None);
+                    let is_copied = table.values.len() <= COPIED_ELEMENTS;
+                    self.storage[id.index()].copy = is_copied.then(|| self.constant(Arc::clone(&table.values)));
+                }
                 Role::Input { size } | Role::Output { size } => self.fix(id, &[*size], Some(Life::Permanent)),
                 Role::LogDensity => self.fix(id, &[], Some(Life::Permanent)),
                 Role::Local | Role::Result => {}
@@ -118,13 +136,16 @@ impl Compiler<'_> {
             self.copy(to, element);
             return (Some(self.alias(place.memory, element)), None);
         };
+        let (low, high) = table.range;
+        let bounds = if low <= high { (low as i64, high as i64) } else { UNBOUNDED };
+        if let Some(copy) = self.storage[place.memory.index()].copy.filter(|_| self.is_in_range(place)) {
+            let element = Operand { variable: copy.variable, ..element };
+            self.copy(to, element);
+            let index = Index::offset(self.emit_offset(Operation::ScalarToOffset, &[element]), bounds);
+            return (Some(self.alias(place.memory, element)), Some(index));
+        }
         self.emit(Operation::Table(place.memory.0), &[to, element]);
-        let index = (self.program.memory(place.memory).ty == Type::Int).then(|| {
-            let (low, high) = table.range;
-            let bounds = if low <= high { (low as i64, high as i64) } else { UNBOUNDED };
-            Index::offset(self.emit_offset(Operation::TableToOffset(place.memory.0), &[element]), bounds)
-        });
-        (None, index)
+        (None, Some(Index::offset(self.emit_offset(Operation::TableToOffset(place.memory.0), &[element]), bounds)))
     }
 
     pub(super) fn write(&mut self, place: &Place, value: Value, adds: bool) {
@@ -136,7 +157,7 @@ impl Compiler<'_> {
             let element = self.destination(place);
             let written = if adds {
                 let sum = self.temporary(true);
-                self.add(sum, element, value);
+                self.accumulate(sum, element, false, value);
                 sum
             } else {
                 self.operand_like(element, value)
@@ -144,7 +165,7 @@ impl Compiler<'_> {
             self.emit(Operation::Select, &[element, self.region().mask, written, element]);
         } else if adds {
             let element = self.destination(place);
-            self.add(element, element, value);
+            self.accumulate(element, element, false, value);
         } else if self.compute_in_place(place, value).is_some() {
             return;
         } else {
@@ -205,15 +226,24 @@ impl Compiler<'_> {
     /// An element, or the sink if an index is out of range.
     fn checked(&mut self, place: &Place) -> Operand {
         let origin = self.storage[place.memory.index()].origin;
-        let (mut row, mut column) = (Operand::int(0), Operand::int(0));
-        for (dimension, &index) in place.indexes.iter().enumerate() {
-            row = match dimension {
-                0 | 1 => column,
-                _ => self.emit_offset(Operation::Nest(place.memory, dimension as u16 - 1), &[row, column]),
-            };
-            column = self.int(self.index(index));
+        let width = size_of::<Dimension>() / size_of::<i32>();
+        let first = *self.code.extents[place.memory.index()].dimensions.get_or_insert_with(|| {
+            let first = self.offset_depths.len();
+            self.offset_depths.resize(first + width * place.indexes.len(), 0);
+            first as Offset
+        });
+        // Each step checks its row too, so the first index needs a step only if it is the last.
+        let (skipped, mut row) = match place.indexes[..] {
+            [first, _, ..] => (1, self.int(self.index(first))),
+            _ => (0, Operand::int(0)),
+        };
+        for (dimension, &index) in place.indexes.iter().enumerate().skip(skipped) {
+            let column = self.int(self.index(index));
+            let negated_miss = if dimension + 1 == place.indexes.len() { origin } else { Operand::int(1) };
+            row = self
+                .emit_offset(Operation::Locate(first + (width * dimension) as Offset), &[row, column, negated_miss]);
         }
-        Operand { offset: self.emit_offset(Operation::Locate(place.memory), &[row, column, origin]).offset, ..origin }
+        Operand { offset: row.offset, ..origin }
     }
 }
 

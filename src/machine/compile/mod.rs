@@ -3,6 +3,7 @@
 //! Each value is drafted in every form that a later statement might want: in a register, as the element that it was
 //! loaded from, as an offset, as half of a multiply-add. Each use picks the best, and what nothing picked is dropped.
 
+mod arithmetic;
 mod control;
 mod draft;
 mod fuse;
@@ -10,6 +11,8 @@ mod index;
 mod link;
 mod memory;
 mod values;
+
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -39,8 +42,10 @@ struct Compiler<'a> {
     offset_depths: Vec<usize>,
     labels: Label,
     constants: FxHashMap<u64, VariableId>,
+    /// The variables that are constant, and their values.
+    initial: Vec<(VariableId, Arc<Vec<f64>>)>,
     /// One for each name.
-    definitions: Vec<Definition>,
+    definitions: Vec<Definition<'a>>,
     /// How many statements use each name.
     uses: Vec<u32>,
     /// One for each memory.
@@ -88,6 +93,7 @@ impl<'a> Compiler<'a> {
             offset_depths: vec![0],
             labels: 1,
             constants: FxHashMap::default(),
+            initial: Vec::new(),
             definitions: vec![Definition::default(); program.names.len()],
             uses,
             storage: Vec::new(),
@@ -105,8 +111,8 @@ impl<'a> Compiler<'a> {
         let mut code = self.code;
         let addresses = link::link(&mut code, &nodes, &self.variables);
         code.offsets = self.offset_depths.len();
-        code.constants =
-            self.constants.iter().map(|(&bits, &id)| (addresses[id as usize], f64::from_bits(bits))).collect();
+        let used = self.initial.into_iter().filter(|&(id, _)| addresses[id as usize] != 0);
+        code.constants = used.map(|(id, values)| (addresses[id as usize], values)).collect();
         for (id, memory) in self.storage.iter().map(|storage| storage.id).zip(&self.program.memories) {
             let (extent, origin) = (&code.extents[id.index()], self.storage[id.index()].origin);
             let home =
@@ -122,7 +128,7 @@ impl<'a> Compiler<'a> {
         code
     }
 
-    fn block(&mut self, block: &[Stmt]) {
+    fn block(&mut self, block: &'a [Stmt]) {
         for stmt in block {
             match stmt {
                 Stmt::Let(name, op) => self.define(*name, op),
@@ -152,8 +158,8 @@ impl<'a> Compiler<'a> {
         self.variables[operand.variable as usize].varies
     }
 
-    fn is_temporary(&self, operand: Operand) -> bool {
-        self.variables[operand.variable as usize].life == Life::Temporary
+    fn life(&self, operand: Operand) -> Life {
+        self.variables[operand.variable as usize].life
     }
 
     fn depth(&self) -> usize {
@@ -189,6 +195,12 @@ impl<'a> Compiler<'a> {
             self.push(Node::Birth(variable));
         }
         Operand::variable(variable)
+    }
+
+    fn constant(&mut self, values: Arc<Vec<f64>>) -> Operand {
+        let constant = self.variable(false, values.len(), Life::Constant);
+        self.initial.push((constant.variable, values));
+        constant
     }
 
     fn temporary(&mut self, varies: bool) -> Operand {

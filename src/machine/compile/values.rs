@@ -1,35 +1,40 @@
-//! Chooses the instructions for arithmetic, and the operands that stand for values.
+//! Defines names, and chooses the operands that stand for values.
+
+use std::sync::Arc;
 
 use super::Compiler;
-use super::draft::{Life, Operand};
+use super::draft::Operand;
 use super::index::{Index, UNBOUNDED};
 use super::memory::Alias;
 use crate::ir::{Binary, Name, Op, Type, Unary, Value};
-use crate::machine::code::{Operation, Shared, SharedTerms, Task};
+use crate::machine::code::{Operation, Task};
 
 /// The forms in which a name's value can be had.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Definition {
+pub(super) struct Definition<'a> {
     pub register: Operand,
     /// The depth of the scope that sets the register.
     pub depth: usize,
     pub alias: Option<Alias>,
     /// It means something only for a shared int.
     pub index: Index,
-    /// The factors, if the name is a product that only one statement uses.
-    pub factors: Option<[Value; 2]>,
+    /// The operation, if only one statement uses the name, so that the two may become one instruction.
+    pub sole_use: Option<&'a Op>,
 }
 
-impl Compiler<'_> {
-    pub(super) fn define(&mut self, name: Name, op: &Op) {
+impl<'a> Compiler<'a> {
+    pub(super) fn define(&mut self, name: Name, op: &'a Op) {
         let register = self.temporary(self.varies(name.into()));
         let mut definition = Definition { register, depth: self.depth(), ..Definition::default() };
+        definition.sole_use = (self.uses[name.index()] == 1).then_some(op);
         let is_index = self.program.names[name.index()] == Type::Int && !self.in_lanes(register);
         let mut index = None;
         match *op {
             Op::Unary(Unary::ValueOf | Unary::Tolerance, Value::Name(same)) => {
-                definition = Definition { factors: None, ..self.definitions[same.index()].clone() };
+                definition = Definition { sole_use: None, ..self.definitions[same.index()].clone() };
             }
+            Op::Unary(Unary::Negate, x) => self.binary(register, Binary::Multiply, x, Value::Int(-1)),
+            Op::Unary(Unary::ToReal, x) => self.binary(register, Binary::Add, x, Value::Int(0)),
             Op::Unary(unary, x) => {
                 let operation = if self.in_lanes(register) { Operation::Unary } else { Operation::ScalarUnary };
                 let x = self.operand(x);
@@ -38,7 +43,6 @@ impl Compiler<'_> {
             Op::Binary(binary, x, y) => {
                 self.binary(register, binary, x, y);
                 index = is_index.then(|| self.linear(binary, x, y)).flatten();
-                definition.factors = (binary == Binary::Multiply && self.uses[name.index()] == 1).then_some([x, y]);
             }
             Op::Select { condition, then, otherwise } => {
                 let operation = if self.in_lanes(register) { Operation::Select } else { Operation::ScalarSelect };
@@ -58,80 +62,6 @@ impl Compiler<'_> {
                 Index::offset(self.emit_offset(Operation::ScalarToOffset, &[scalar]), UNBOUNDED)
             });
         }
-    }
-
-    fn binary(&mut self, to: Operand, binary: Binary, x: Value, y: Value) {
-        let fused = match (binary, self.factors(to, x), self.factors(to, y)) {
-            (Binary::Add, Some(factors), _) => Some((Operation::MultiplyAdd as fn(_) -> _, factors, y)),
-            (Binary::Add, _, Some(factors)) => Some((Operation::MultiplyAdd as _, factors, x)),
-            (Binary::Subtract, _, _) if !self.in_lanes(to) => None,
-            (Binary::Subtract, Some(factors), _) => Some((Operation::MultiplySubtract as _, factors, y)),
-            (Binary::Subtract, _, Some(factors)) => Some((Operation::SubtractProduct as _, factors, x)),
-            _ => None,
-        };
-        if let Some((operation, factors, addend)) = fused {
-            let addend = self.operand(addend);
-            self.multiply_add(operation, to, factors, addend);
-        } else if matches!(binary, Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Divide) {
-            let [x, y] = [x, y].map(|value| self.operand(value));
-            self.arithmetic(binary, to, x, y);
-        } else {
-            let [x, y] = [x, y].map(|value| self.operand_like(to, value));
-            self.arithmetic(binary, to, x, y);
-        }
-    }
-
-    /// Only the four basic operations can mix scalars with lanes, and where the result is lanes one operand must be.
-    pub(super) fn arithmetic(&mut self, binary: Binary, to: Operand, x: Operand, y: Operand) {
-        let shared = match (self.in_lanes(x), self.in_lanes(y)) {
-            (true, true) => Some(Shared::Neither),
-            (false, true) => Some(Shared::First),
-            (true, false) => Some(Shared::Second),
-            (false, false) => None,
-        };
-        let operation = match (binary, shared) {
-            (Binary::Add, None) => Operation::ScalarAdd,
-            (Binary::Subtract, None) => Operation::ScalarSubtract,
-            (Binary::Multiply, None) => Operation::ScalarMultiply,
-            (_, None) => Operation::ScalarBinary(binary),
-            (Binary::Add, Some(shared)) => Operation::Add(shared),
-            (Binary::Subtract, Some(shared)) => Operation::Subtract(shared),
-            (Binary::Multiply, Some(shared)) => Operation::Multiply(shared),
-            (Binary::Divide, Some(shared)) => Operation::Divide(shared),
-            (_, Some(_)) => Operation::Binary(binary),
-        };
-        self.emit(operation, &[to, x, y]);
-    }
-
-    /// Sets `to` to `sum + value`.
-    pub(super) fn add(&mut self, to: Operand, sum: Operand, value: Value) {
-        if let Some(factors) = self.factors(to, value) {
-            self.multiply_add(Operation::MultiplyAdd, to, factors, sum);
-        } else {
-            let value = self.operand(value);
-            self.arithmetic(Binary::Add, to, sum, value);
-        }
-    }
-
-    /// A value's factors, if multiplying them in the instruction that writes `to` adds no work.
-    fn factors(&self, to: Operand, value: Value) -> Option<[Value; 2]> {
-        let definition = &self.definitions[value.name()?.index()];
-        definition.factors.filter(|_| definition.depth == self.depth() && self.varies(value) == self.in_lanes(to))
-    }
-
-    fn multiply_add(&mut self, operation: fn(SharedTerms) -> Operation, to: Operand, factors: [Value; 2], z: Operand) {
-        let [mut x, mut y] = factors.map(|factor| self.operand(factor));
-        if !self.in_lanes(x) {
-            (x, y) = (y, x);
-        }
-        let operation = match [x, y, z].map(|operand| self.in_lanes(operand)) {
-            [false, ..] => Operation::ScalarMultiplyAdd,
-            [true, true, true] => operation(SharedTerms::Neither),
-            [true, false, true] => operation(SharedTerms::Factor),
-            [true, true, false] => operation(SharedTerms::Addend),
-            [true, false, false] => operation(SharedTerms::Both),
-        };
-        self.emit(operation, &[to, x, y, z]);
     }
 
     pub(super) fn copy(&mut self, to: Operand, from: Operand) {
@@ -162,7 +92,7 @@ impl Compiler<'_> {
         if let Some(&known) = self.constants.get(&bits) {
             return Operand::variable(known);
         }
-        let constant = self.variable(false, 1, Life::Permanent);
+        let constant = self.constant(Arc::new(vec![f64::from_bits(bits)]));
         self.constants.insert(bits, constant.variable);
         constant
     }

@@ -1,4 +1,4 @@
-//! Holds both kinds of code to a plain interpreter, and tests the machine's limits.
+//! Holds every kind of code to a plain interpreter, and tests the machine's limits.
 
 mod random;
 mod reference;
@@ -11,8 +11,11 @@ pub(crate) use self::writer::Writer;
 use super::*;
 use crate::ir::{Binary, Op, Random, Role, Stmt, Type, Unary, Value};
 
-fn machines(program: &Program) -> [Machine; 2] {
-    [Code::for_one_chain, Code::for_block].map(|compile| Machine::new(Arc::new(compile(program))).unwrap())
+/// For one chain and for a block, each native where it can be and interpreted.
+fn machines(program: &Program) -> [Machine; 4] {
+    let interpreted = |width| compile::compile(program, width);
+    let codes = [Code::for_one_chain(program), Code::for_block(program), interpreted(1), interpreted(LANES)];
+    codes.map(|code| Machine::new(Arc::new(code)).unwrap())
 }
 
 /// Runs each input, as many at a time as the machine takes, with its position as its seed.
@@ -32,12 +35,12 @@ fn answers(machine: &mut Machine, inputs: &[Vec<f64>]) -> Vec<Answer> {
     answers
 }
 
-/// The answers for inputs of one number each, on which both kinds of code must agree.
+/// The answers for inputs of one number each, on which all kinds of code must agree.
 fn agreed(writer: &Writer, inputs: &[f64]) -> Vec<Answer> {
     let inputs: Vec<Vec<f64>> = inputs.iter().map(|&input| vec![input]).collect();
-    let [alone, together] = machines(&writer.program).map(|mut machine| answers(&mut machine, &inputs));
-    assert_eq!(alone, together);
-    together
+    let [first, others @ ..] = machines(&writer.program).map(|mut machine| answers(&mut machine, &inputs));
+    others.iter().for_each(|other| assert_eq!(*other, first));
+    first
 }
 
 #[test]
@@ -67,7 +70,7 @@ fn random_programs_mean_what_the_reference_says() {
 }
 
 #[test]
-fn every_primitive_gives_in_lanes_what_it_gives_alone() {
+fn every_primitive_keeps_its_meaning() {
     let numbers = [0.0, 1.0, -1.0, 0.3, 7.0, -42.5, 1e-12, 800.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
     let inputs: Vec<Vec<f64>> = numbers.iter().flat_map(|&x| numbers.map(|y| vec![x, y])).collect();
     let mut writer = Writer::new(2, Unary::ALL.len() + Binary::ALL.len());
@@ -78,8 +81,8 @@ fn every_primitive_gives_in_lanes_what_it_gives_alone() {
         let result = writer.define(Type::Real, op.clone());
         writer.add(writer.output, &[Value::Int(at)], result);
     }
-    let [_, mut block] = machines(&writer.program);
-    for (input, answer) in inputs.iter().zip(answers(&mut block, &inputs)) {
+    let answers = machines(&writer.program).map(|mut machine| answers(&mut machine, &inputs));
+    for (input, answer) in inputs.iter().cycle().zip(answers.into_iter().flatten()) {
         let expected = interpret(&writer.program, input).output.unwrap();
         for ((op, found), expected) in ops.iter().zip(answer.output.unwrap()).zip(expected) {
             let close = found == expected || (found - expected).abs() <= 1e-14 * expected.abs().max(1.0);

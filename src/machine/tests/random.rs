@@ -200,6 +200,7 @@ impl Generator {
             _ => self.value(Type::Real),
         });
         let product = if self.chance(0.8) { writer.binary(Binary::Multiply, x, y) } else { x };
+        let product = if self.chance(0.3) { writer.unary(Unary::Negate, product) } else { product };
         match reals.choose(&mut self.random).filter(|array| array.writable) {
             Some(array) => {
                 let indexes = self.indexes(writer, array);
