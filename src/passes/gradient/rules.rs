@@ -38,7 +38,12 @@ fn unary(writer: &mut Writer<'_>, op: Unary, x: Value, result: Value, adjoint: V
             let sign = writer.binary(Subtract, positive, negative);
             writer.unary(ToReal, sign)
         }
-        Sqrt => writer.binary(Divide, Value::real(0.5), result),
+        Sqrt => {
+            // As in Stan, the slope at zero is zero: an argument that has underflowed must not spoil the gradient.
+            let (vanished, slope) =
+                (writer.binary(Equal, result, zero), writer.binary(Divide, Value::real(0.5), result));
+            writer.select(vanished, zero, slope)
+        }
         Exp => result,
         Expm1 => writer.unary(Exp, x),
         Log => writer.binary(Divide, one, x),
