@@ -91,7 +91,7 @@ matrix gp_exp_quad_cov(array[] vector x, array[] vector y, real sigma, array[] r
 }
 
 real exponential_kernel(real gap, real sigma, real length_scale) {
-  return kernel_height(sigma, length_scale) * exp(root_of_squares(gap) * (-1 / length_scale));
+  return kernel_height(sigma, length_scale) * exp(sqrt(gap) * (-1 / length_scale));
 }
 
 matrix gp_exponential_cov(array[] real x, real sigma, real length_scale) {
@@ -119,7 +119,7 @@ matrix gp_exponential_cov(array[] vector x, array[] vector y, real sigma, array[
 }
 
 real matern32_kernel(real gap, real sigma, real length_scale) {
-  real r = root_of_squares(gap) * (sqrt(3) / length_scale);
+  real r = sqrt(gap) * (sqrt(3) / length_scale);
   return kernel_height(sigma, length_scale) * (1 + r) * exp(-r);
 }
 
@@ -148,7 +148,7 @@ matrix gp_matern32_cov(array[] vector x, array[] vector y, real sigma, array[] r
 }
 
 real matern52_kernel(real gap, real sigma, real length_scale) {
-  real r = root_of_squares(gap) * (sqrt(5) / length_scale);
+  real r = sqrt(gap) * (sqrt(5) / length_scale);
   return kernel_height(sigma, length_scale) * (1 + r + square(r) / 3) * exp(-r);
 }
 
@@ -178,7 +178,7 @@ matrix gp_matern52_cov(array[] vector x, array[] vector y, real sigma, array[] r
 
 real periodic_kernel(real gap, real sigma, real length_scale, real period) {
   check_positive(period);
-  real chord = sin(root_of_squares(gap) * (pi() / period));
+  real chord = sin(sqrt(gap) * (pi() / period));
   return kernel_height(sigma, length_scale) * exp(square(chord) * (-2 / square(length_scale)));
 }
 

@@ -14,7 +14,7 @@ tuple(matrix, real) hmm_filter(matrix log_omega, matrix Gamma, vector rho) {
   real total = 0;
   forecasts[1] = rho';
   for (t in 1:steps) {
-    row_vector[states] joint = log_weight(forecasts[t]) + col(log_omega, t)';
+    row_vector[states] joint = log(forecasts[t]) + col(log_omega, t)';
     real greatest = max(value_of(joint));
     row_vector[states] weights = exp(joint - finite_or_zero(greatest));
     real weight = max(0.5, sum(weights));

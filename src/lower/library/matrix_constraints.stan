@@ -61,21 +61,25 @@ int position_below_diagonal(int i, int j, int n, int by_columns) {
 }
 
 // The Cholesky factor whose canonical partial correlations are tanh(y) (Lewandowski, Kurowicka and Joe, 2009).
-// What is left of each row's unit length is kept as a logarithm, since 1 - tanh(y)^2 cancels.
+// What is `left` of a row's squared length is a product of 1 - tanh(y)^2. Where Stan goes by rows it subtracts instead,
+// which cancels. In f64 that value is taken, so that the density is Stan's own, for as long as it has any digits left.
 matrix partial_correlations_jacobian(vector y, int n, int by_columns) {
   check_size(y, triangle_size(n - 1));
   matrix[n, n] factor;
   for (i in 1:n) {
-    vector[n] log_left;
-    log_left[1] = 0;
+    vector[n] left;
+    real used = 0;
+    left[1] = 1;
     for (j in 1:(i - 1)) {
       real free = y[position_below_diagonal(i, j, n, by_columns)];
       real log_sech = log(2) + free - log1p_exp(2 * free);
-      jacobian += 2 * log_sech + log_left[j];
-      factor[i, j] = tanh(free) * exp(log_left[j]);
-      log_left[j + 1] = log_left[j] + log_sech;
+      jacobian += 2 * log_sech + 0.5 * log(left[j]);
+      factor[i, j] = tanh(free) * sqrt(left[j]);
+      used += square(value_of(factor[i, j]));
+      real product = left[j] * exp(2 * log_sech);
+      left[j + 1] = !by_columns && tolerance() <= 1e-8 && 1 - used > 1e-14 ? 1 - used + change_of(product) : product;
     }
-    factor[i, i] = exp(log_left[i]);
+    factor[i, i] = sqrt(left[i]);
     for (j in (i + 1):n) factor[i, j] = 0;
   }
   return factor;

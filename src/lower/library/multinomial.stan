@@ -44,11 +44,7 @@ real log_multinomial_coefficient(array[] int y) {
 real multinomial_lpmf(array[] int y, vector theta) {
   check_size(theta, size(y));
   check_simplex(theta);
-  real total = 0;
-  for (k in 1:size(y)) {
-    if (y[k] > 0) total += y[k] * log(theta[k]);
-  }
-  return total + log_multinomial_coefficient(y);
+  return sum(scaled(to_vector(y), log(theta))) + log_multinomial_coefficient(y);
 }
 
 real multinomial_logit_lpmf(array[] int y, vector gamma) {

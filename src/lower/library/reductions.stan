@@ -49,13 +49,8 @@ real variance(vector x) {
   return dot_self(x - centre) / max(size(x) - 1, 1);
 }
 
-// A square root whose derivative at zero is zero, as befits a length at its minimum.
-real root_of_squares(real squares) {
-  return squares == 0 ? 0 : sqrt(squares);
-}
-
 real sd(vector x) {
-  return root_of_squares(variance(x));
+  return sqrt(variance(x));
 }
 
 real norm1(vector x) {
@@ -63,7 +58,7 @@ real norm1(vector x) {
 }
 
 real norm2(vector x) {
-  return root_of_squares(dot_self(x));
+  return sqrt(dot_self(x));
 }
 
 real squared_distance(real x, real y) {
@@ -76,7 +71,7 @@ real squared_distance(vector x, vector y) {
 }
 
 real distance(vector x, vector y) {
-  return root_of_squares(squared_distance(x, y));
+  return sqrt(squared_distance(x, y));
 }
 
 real finite_or_zero(real x) {
@@ -131,18 +126,13 @@ vector log_softmax(vector x) {
   return (x - greatest) - log_total;
 }
 
-// A logarithm whose derivative at zero is zero, so that a component of no weight drops out of a mixture.
-real log_weight(real weight) {
-  return weight == 0 ? negative_infinity() : log(weight);
-}
-
 real log_mix(vector theta, vector log_densities) {
   return log_mix(theta, rep_array(log_densities, 1));
 }
 
 real log_mix(vector theta, array[] vector log_densities) {
   check_probability(theta);
-  vector[size(theta)] log_theta = log_weight(theta);
+  vector[size(theta)] log_theta = log(theta);
   real total = 0;
   for (n in 1:size(log_densities)) {
     check_size(theta, size(log_densities[n]));
