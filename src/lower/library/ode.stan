@@ -52,8 +52,8 @@ array[] vector advance(int method, vector y0, vector slope0, real initial_time, 
   for (i in 1:n) floors[i] = min(1.0, absolute_tolerance[i] / relative);
   vector[n] y = y0;
   vector[n] slope = value_of(slope0);
-  vector[n] gap = nudge(abs(value_of(y0)) + floors);
-  int shadowed = 1;
+  int shadowed = has_derivative();
+  vector[n] gap = shadowed * nudge(abs(value_of(y0)) + floors);
   real start = value_of(initial_time);
   real h = 0.01 / max(1 / (value_of(times[size(times)]) - start), max(abs(slope) ./ (abs(value_of(y0)) + floors)));
   array[size(times)] vector[n] states;
@@ -73,7 +73,8 @@ array[] vector advance(int method, vector y0, vector slope0, real initial_time, 
       vector[n] allowed = 0.1 * absolute_tolerance + relative * sizes;
       real error = norm2(shadow.2 ./ allowed);
       if (error <= 1) {
-        tuple(vector[n], vector[n]) step = method_step(method, 0, order, t, y, slope, length);
+        tuple(vector[n], vector[n]) step = shadow;
+        if (has_derivative()) step = method_step(method, 0, order, t, y, slope, length);
         vector[n] allowed_gap = sqrt(tolerance()) * (allowed + tolerance() * (sizes + floors));
         error = max(norm2((shadow.2 - step.2) ./ allowed_gap), norm2(step.2 ./ allowed));
         if (error <= 1) {
