@@ -73,6 +73,11 @@ fn coordinate(k: i32) -> i32 {
     return k * SLICES + slice;
 }
 
+// OWNED, for loops that would only be slower to compile if the driver unrolled them.
+fn owned() -> i32 {
+    return OWNED + i32(job.zero);
+}
+
 fn exists(k: i32) -> bool {
     return k < DIMENSION / SLICES || coordinate(k) < DIMENSION;
 }

@@ -4,7 +4,7 @@
 fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     take_place(group.x, thread);
     var kinetic_change = 0.0;
-    for (var k = 0; k < OWNED; k++) {
+    for (var k = 0; k < owned(); k++) {
         // A difference of squares for each coordinate keeps the sum small, and so its rounding.
         let before = first_momentum(k);
         let after = stored(MOMENTUM, k);

@@ -5,7 +5,7 @@
 
 fn apply_verdict() {
     if report.chains[chain].accepted != 0u {
-        for (var k = 0; k < OWNED; k++) {
+        for (var k = 0; k < owned(); k++) {
             store(POSITION, k, stored(PROPOSAL, k));
             store(GRADIENT, k, stored(PROPOSED_GRADIENT, k));
         }
@@ -14,7 +14,7 @@ fn apply_verdict() {
 
 // Draws the momentum, and gives it the first half kick.
 fn launch(step_size: f32) {
-    for (var k = 0; k < OWNED; k++) {
+    for (var k = 0; k < owned(); k++) {
         store(PROPOSAL, k, stored(POSITION, k));
         store(MOMENTUM, k, first_momentum(k) + 0.5 * step_size * stored(GRADIENT, k));
     }
@@ -47,8 +47,10 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     take_place(group.x, thread);
     let step_size = report.chains[chain].step_size;
     failed = report.chains[chain].leapfrog_failure;
-    // The first slice must not write the report until the others have read it.
-    storageBarrier();
+    if SLICES > 1 {
+        // The first slice must not write the report until the others have read it.
+        storageBarrier();
+    }
     var work_done = 0u;
     if job.first_step == 0u {
         apply_verdict();

@@ -1,12 +1,16 @@
 //! Tests that run real shaders. With no adapter they show as ignored, with the reason; in CI they fail.
 
+mod benchmarks;
 mod device;
 mod fits;
 mod functions;
+mod general;
 #[path = "../common/posteriors.rs"]
 mod posteriors;
 mod primitives;
 mod random;
+mod reference;
+mod trajectories;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 use manychain::backend::gpu::{Device, Options, adapters};
@@ -22,7 +26,16 @@ macro_rules! tests {
     };
 }
 
-const MODULES: &[&[Test]] = &[device::TESTS, fits::TESTS, functions::TESTS, primitives::TESTS, random::TESTS];
+const MODULES: &[&[Test]] = &[
+    benchmarks::TESTS,
+    device::TESTS,
+    general::TESTS,
+    trajectories::TESTS,
+    fits::TESTS,
+    functions::TESTS,
+    primitives::TESTS,
+    random::TESTS,
+];
 
 fn main() {
     let absent = pollster::block_on(adapters()).is_empty() && std::env::var_os("CI").is_none();

@@ -18,6 +18,8 @@ mod plan;
 mod runner;
 mod self_test;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use self::adapter::{Adapter, AdapterKind, Limits, adapters};
@@ -25,7 +27,7 @@ pub use self::device::{Device, Fault, Options};
 pub use self::ensemble::Gpu;
 use self::kernels::{Blueprint, Kernel};
 pub use self::plan::Tile;
-use self::plan::{Paths, work};
+use self::plan::Paths;
 use super::Precision;
 use crate::error::Result;
 use crate::ir::Model;
@@ -35,11 +37,6 @@ pub fn wgsl(model: &Model, precision: Precision, chains: usize) -> Result<String
     let blueprint = Blueprint::new(model, precision, Limits::LARGE_CARD)?;
     let plans = blueprint.choose(chains, AdapterKind::Discrete, Default::default())?;
     Ok(Kernel::BOTH.map(|kernel| blueprint.source(&plans, kernel)).join("\n"))
-}
-
-/// Roughly how many arithmetic operations one chain's gradient takes.
-pub fn gradient_work(model: &Model) -> f64 {
-    work::serial(&model.gradient.body)
 }
 
 /// Roughly how long a leapfrog step of all the chains takes, in seconds, on a good adapter of a kind.

@@ -8,6 +8,7 @@ mod schedule;
 mod shapes;
 mod split;
 mod tile;
+mod windows;
 pub mod work;
 
 use self::homes::Homes;
@@ -51,6 +52,9 @@ impl Plan {
         let schedule = Scheduler::new(program, &ranges, &shapes).schedule(tile.slices);
         let mut program = program.clone();
         let splits = Splits::make(&mut program, &mut shapes, &schedule.splits);
+        if arithmetic != Arithmetic::Wide {
+            windows::open(&mut program, &mut shapes, &splits);
+        }
         let (ranges, numbers) = (Ranges::of(&program), Numbers::of(&program, &splits, arithmetic));
         let facts = Facts { program, tile, arithmetic, ranges, shapes, splits, numbers };
 

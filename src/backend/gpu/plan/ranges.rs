@@ -43,6 +43,8 @@ impl Range {
             (Binary::Subtract, _) => corners(|x, y| x - y),
             (Binary::Multiply, _) => corners(|x, y| x * y),
             (_, Some((x, y))) => Self::around(&[op.apply(x.into(), y.into()) as i64]),
+            (Binary::Less, _) => corners(|x, y| (x < y).into()),
+            (Binary::LessOrEqual, _) => corners(|x, y| (x <= y).into()),
             (Binary::Min, _) => corners(i64::min),
             (Binary::Max, _) => corners(i64::max),
             (Binary::Quotient, _) if other.low > 0 => corners(|x, y| x / y),
@@ -139,7 +141,7 @@ mod tests {
 
     #[test]
     fn a_range_holds_every_result() {
-        use Binary::{Add, And, Equal, Less, Max, Min, Multiply, Quotient, Remainder, Subtract};
+        use Binary::{Add, And, Equal, Less, LessOrEqual, Max, Min, Multiply, Quotient, Remainder, Subtract};
         let ranges: Vec<_> = (-4..5).flat_map(|low| (low..5).map(move |high| Range { low, high })).collect();
         let holds = |range: Range, result: f64| (range.low..=range.high).contains(&(result as i64));
         for &first in &ranges {
@@ -148,7 +150,7 @@ mod tests {
                     assert!(holds(first.unary(op), op.apply(x as f64)), "{op:?} {x} in {first:?}");
                 }
                 for (second, y) in ranges.iter().flat_map(|&range| (range.low..=range.high).map(move |y| (range, y))) {
-                    for op in [Add, Subtract, Multiply, Quotient, Remainder, Min, Max, Less, Equal, And] {
+                    for op in [Add, Subtract, Multiply, Quotient, Remainder, Min, Max, Less, LessOrEqual, Equal, And] {
                         assert!(holds(first.binary(op, second), op.apply(x as f64, y as f64)), "{op:?} {x} {y}");
                     }
                 }

@@ -11,10 +11,7 @@ use crate::ir::Model;
 pub const CHUNK: usize = 8;
 /// With more threads in a workgroup, each has too few registers.
 const MOST_THREADS: u32 = 256;
-/// With fewer, the widest cards leave lanes empty.
-const FEWEST_THREADS: u32 = 64;
-/// The lanes that run in step, and that share a load from a table if they are in one slice.
-const WARP: u32 = 32;
+const MOST_CHAINS: u32 = 64;
 /// The cycles that one thread waits for an instruction.
 const LATENCY: f64 = 4.0;
 const CYCLES_PER_SECOND: f64 = 1.5e9;
@@ -66,8 +63,9 @@ impl Paths {
     /// The tiles that fit, with the seconds that a step of all the chains takes on each, the quickest first.
     pub fn tiles(&self, chains: usize, kind: AdapterKind, limits: Limits) -> Vec<(Tile, f64)> {
         let mut tiles = Vec::new();
-        for &(slices, path) in &self.0 {
-            let shapes = (0..=FEWEST_THREADS.ilog2()).map(|power| Tile { chains: 1 << power, slices });
+        // A software adapter has few lanes to fill, and makes coroutines of threads that meet at barriers.
+        for &(slices, path) in self.0.iter().filter(|(slices, _)| *slices == 1 || kind != AdapterKind::Software) {
+            let shapes = (0..=MOST_CHAINS.ilog2()).map(|power| Tile { chains: 1 << power, slices });
             let fitting = shapes.filter(|tile| tile.threads() <= MOST_THREADS && tile.fits(limits));
             tiles.extend(fitting.map(|tile| (tile, seconds(tile, path, chains, kind))));
         }
@@ -85,13 +83,14 @@ fn trajectory(dimension: usize, slices: u32) -> f64 {
 
 /// A step takes as long as one thread's chain of instructions, or as all the threads' on the busiest core.
 fn seconds(tile: Tile, path: f64, chains: usize, kind: AdapterKind) -> f64 {
-    let (cores, lanes) = match kind {
-        AdapterKind::Discrete => (128, 128.0),
-        AdapterKind::Integrated => (16, 64.0),
-        AdapterKind::Software => (4, 2.0),
+    // The threads of a warp run in step, and share a load from a table if they are in one slice.
+    let (cores, lanes, warp) = match kind {
+        AdapterKind::Discrete => (128, 128.0, 32),
+        AdapterKind::Integrated => (16, 64.0, 32),
+        AdapterKind::Software => (4, 2.0, 8),
     };
     let workgroups = chains.div_ceil(tile.chains as usize).div_ceil(cores) as f64;
-    let scattered_loads = 1.0 + 0.15 * f64::from((WARP / tile.chains).clamp(1, tile.slices) - 1);
-    let issue = workgroups * f64::from(tile.threads().max(WARP)) * scattered_loads / lanes;
+    let scattered_loads = 1.0 + 0.15 * f64::from((warp / tile.chains).clamp(1, tile.slices) - 1);
+    let issue = workgroups * f64::from(tile.threads().max(warp)) * scattered_loads / lanes;
     path * LATENCY.hypot(issue) / CYCLES_PER_SECOND
 }

@@ -3,7 +3,7 @@
 use super::memory::Element;
 use super::{Writer, constant_name};
 use crate::backend::gpu::layout::Failure;
-use crate::ir::{Loop, MemoryId, Stmt, Value};
+use crate::ir::{Loop, MemoryId, Stmt, Value, walk};
 
 impl Writer<'_> {
     pub(super) fn block(&mut self, block: &[Stmt]) {
@@ -85,7 +85,11 @@ impl Writer<'_> {
 
     /// Writes a loop that makes all its turns in order.
     pub(super) fn rolled(&mut self, counted: &Loop, body: impl FnOnce(&mut Self)) {
-        let ([from, to], v) = (self.enter(counted), counted.index.0);
+        let ([from, mut to], v) = (self.enter(counted), counted.index.0);
+        if self.ranges.get(counted.to).constant().is_some() && has_loop(&counted.body) {
+            // Drivers unroll short loops of a known length. A nest of them then takes minutes to compile.
+            to += " + i32(job.zero)";
+        }
         if counted.reversed {
             self.nest(&format!("for (var after{v} = {to}; after{v} > {from}; after{v}--)"), |writer| {
                 put!(writer, "let v{v} = after{v} - 1;");
@@ -108,4 +112,10 @@ impl Writer<'_> {
         put!(self, "let bounds{} = guarded_bounds({from}, {to}, {most}u);", counted.index.0);
         ["x", "y"].map(|end| format!("bounds{}.{end}", counted.index.0))
     }
+}
+
+fn has_loop(block: &[Stmt]) -> bool {
+    let mut found = false;
+    walk(block, &mut |stmt| found |= matches!(stmt, Stmt::For(_) | Stmt::While { .. }));
+    found
 }

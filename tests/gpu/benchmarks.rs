@@ -1,0 +1,48 @@
+//! The benchmark's programs give short shaders and right answers.
+
+#[path = "../../benches/suite.rs"]
+mod suite;
+
+use manychain::backend::Precision;
+use manychain::backend::gpu::{self, AdapterKind, Device};
+
+use self::suite::CASES;
+use crate::reference::{Setting, tiled};
+
+crate::tests![
+    shaders_do_not_grow_with_the_rows,
+    trajectories_from_posterior_draws_match_the_cpu,
+    a_regression_keeps_nothing_in_the_scratch_buffer_however_it_is_spelled,
+];
+
+fn shader(name: &str, rows: usize) -> String {
+    let case = CASES.iter().find(|case| case.name == name).unwrap();
+    gpu::wgsl(&case.model(rows).unwrap(), Precision::Single, 4096).unwrap()
+}
+
+/// The tile and the homes of memories may change with the rows, and move the length a little either way.
+fn shaders_do_not_grow_with_the_rows(_: &Device) {
+    for case in &CASES {
+        let rows = case.rows.clamp(4000, 60_000);
+        let [few, many] = [rows / 4, rows].map(|rows| shader(case.name, rows).lines().count());
+        assert!(many < 4000 && many < few + few / 5, "{}: {few} lines, and then {many}", case.name);
+    }
+}
+
+fn trajectories_from_posterior_draws_match_the_cpu(device: &Device) {
+    let device = tiled(device, 8, 4);
+    for case in &CASES {
+        let setting = Setting::at_posterior(case.model(case.rows.min(300)).unwrap());
+        let (error, what) = setting.worst_error(&setting.on_gpu(&device, Precision::Single));
+        assert!(error < crate::reference::TOLERANCE, "{}: {what} is off by {error}", case.name);
+    }
+}
+
+fn a_regression_keeps_nothing_in_the_scratch_buffer_however_it_is_spelled(_: &Device) {
+    let [plain, looped] = ["logistic_1k", "logistic_loop_1k"].map(|name| {
+        assert_eq!(shader(name, 1000).matches("const SCRATCH_WORDS = 0;").count(), 2, "{name}");
+        let case = CASES.iter().find(|case| case.name == name).unwrap();
+        gpu::step_seconds(&case.model(1000).unwrap(), 4096, AdapterKind::Discrete)
+    });
+    assert!(looped <= 1.3 * plain, "{looped} against {plain}");
+}

@@ -1,0 +1,85 @@
+//! The general path: scratch memory, tapes, run-time sizes, chains that disagree, and chains that fail.
+
+use manychain::DMatrix;
+use manychain::backend::gpu::{Device, Gpu};
+use manychain::backend::{Ensemble, Metric, Precision, Trajectory};
+use manychain::error::{ErrorKind, Result};
+use pollster::block_on;
+
+use crate::reference::{Setting, compile, tiled};
+
+crate::tests![
+    scattered_additions,
+    chains_that_disagree,
+    memories_that_outgrow_their_capacity,
+    ragged_segments_and_a_cholesky_factor,
+    long_recurrences,
+    a_check_in_any_slice_rejects_its_chain_alone,
+    a_fatal_check_gives_the_message_of_the_cpu,
+    a_loop_that_never_ends_rejects_its_chain,
+    a_model_may_have_no_parameters,
+];
+
+/// With no slices, and with slices far enough apart that a software adapter runs them one after another.
+fn assert_agrees_on_tiles(device: &Device, program: &str) {
+    let setting = Setting::new(program);
+    for (chains, slices) in [(16, 1), (8, 8)] {
+        setting.assert_agrees(&tiled(device, chains, slices), Precision::Single);
+    }
+}
+
+fn scattered_additions(device: &Device) {
+    assert_agrees_on_tiles(device, include_str!("programs/scattered.stan"));
+}
+
+fn chains_that_disagree(device: &Device) {
+    assert_agrees_on_tiles(device, include_str!("programs/branching.stan"));
+}
+
+fn memories_that_outgrow_their_capacity(device: &Device) {
+    assert_agrees_on_tiles(device, include_str!("programs/growing.stan"));
+}
+
+fn ragged_segments_and_a_cholesky_factor(device: &Device) {
+    assert_agrees_on_tiles(device, include_str!("programs/ragged.stan"));
+}
+
+fn long_recurrences(device: &Device) {
+    assert_agrees_on_tiles(device, include_str!("programs/recurrences.stan"));
+}
+
+fn a_check_in_any_slice_rejects_its_chain_alone(device: &Device) {
+    let program =
+        "parameters { vector[60] x; } model { x ~ std_normal(); if (x[1] > 0.8) target += negative_infinity();
+                   for (n in 1:60) if (sin(x[n]) > 0.835) reject(\"too large\"); }";
+    let record = Setting::new(program).assert_agrees(&tiled(device, 8, 8), Precision::Single);
+    let valid = record.log_densities.iter().filter(|density| density.is_finite()).count();
+    assert!((5..record.log_densities.len() - 2).contains(&valid), "{valid} chains are valid");
+    assert!(record.proposals.iter().all(|end| end.kinetic_change.is_finite()));
+}
+
+/// Places chains of a model that has one parameter.
+fn place(device: &Device, program: &str, positions: &[f64]) -> Result<(Gpu, Vec<f64>)> {
+    let mut gpu = block_on(Gpu::new(device, &compile(program), Precision::Single))?;
+    let densities = block_on(gpu.place(&Metric::identity(1), &DMatrix::from_row_slice(1, positions.len(), positions)))?;
+    Ok((gpu, densities))
+}
+
+fn a_fatal_check_gives_the_message_of_the_cpu(device: &Device) {
+    let program = "parameters { real x; } model { vector[2] v = [1, 2]'; if (x < -5) reject(\"too small\");
+                   target += x * v[x > 1 || x < -5 ? 3 : 1]; }";
+    let (mut gpu, densities) = place(device, program, &[0.5, -6.0]).unwrap();
+    assert_eq!(densities, [0.5, f64::NEG_INFINITY]);
+    let error = block_on(gpu.propose(&Trajectory { step_sizes: &[0.5, 0.0], steps: 20, key: 1 })).unwrap_err();
+    assert!(error.kind == ErrorKind::Program && error.span.is_some() && error.message.contains('3'), "{error}");
+}
+
+fn a_loop_that_never_ends_rejects_its_chain(device: &Device) {
+    let program = "parameters { real x; } model { int n = 0; while (x > 0) n = 1 - n; target += x + n; }";
+    assert_eq!(place(device, program, &[-1.0, 1.0]).unwrap().1, [-1.0, f64::NEG_INFINITY]);
+    assert_eq!(place(device, program, &[1.0]).err().unwrap().kind, ErrorKind::Device);
+}
+
+fn a_model_may_have_no_parameters(device: &Device) {
+    Setting::new("parameters { vector[0] x; } model { x ~ std_normal(); }").assert_agrees(device, Precision::Single);
+}
