@@ -456,7 +456,8 @@ impl Site {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        Self::new(ErrorKind::Program, failure.message).at(failure.span)
+        let span = Some(failure.span).filter(|&span| span != Span::default());
+        Self { span, ..Self::new(ErrorKind::Program, failure.message) }
     }
 }
 

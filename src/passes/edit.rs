@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    Binary, Block, Effects, Indexes, Loop, MemoryId, Name, Op, Place, Program, Role, Stmt, Table, Trips, Type, Unary,
-    Value, walk,
+    Binary, Block, Effects, Indexes, Loop, MemoryId, Name, Op, Place, Program, Role, Site, SiteId, Stmt, Table, Trips,
+    Type, Unary, Value, walk,
 };
 
 /// Appends statements to a block, as they are.
@@ -49,6 +49,11 @@ impl<'a> Writer<'a> {
 
     pub fn add(&mut self, place: Place, value: Value) {
         self.block.push(Stmt::Add(place, value));
+    }
+
+    pub fn check(&mut self, condition: Value, site: Site, values: Vec<Value>) {
+        self.program.sites.push(site.into());
+        self.block.push(Stmt::Check { condition, site: SiteId(self.program.sites.len() as u32 - 1), values });
     }
 
     /// Replaces what a place holds by the result of an operation on it and a value.

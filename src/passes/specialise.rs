@@ -9,8 +9,8 @@ use super::dependence::{Dependence, loop_at};
 use super::edit::{self, Axis, Definitions, Writer};
 use super::skeleton::{self, Context, Probe};
 use crate::ir::{
-    Effects, Failure, Indexes, Licence, MemoryId, Name, Op, Place, Program, Stmt, Table, Trips, Type, Unary, Value,
-    Variation,
+    Binary, Effects, Failure, Indexes, Licence, Loop, MemoryId, Name, Op, Place, Program, Site, Stmt, Table, Trips,
+    Type, Unary, Value, Variation,
 };
 use crate::machine::Outcome;
 
@@ -55,7 +55,8 @@ struct Plan<'a> {
     values: FxHashMap<Name, Entry>,
     /// The outermost shared arrays, with their sizes and the position of the last statement that writes them.
     arrays: FxHashMap<MemoryId, (Vec<usize>, usize)>,
-    has_checks: bool,
+    /// For the condition of each check that the dry run makes, the indexes of the loops that it depends on.
+    checks: FxHashMap<Value, Vec<Name>>,
     /// For each shared loop of varying length, a tally of its runs, their turns, and the runs with none.
     tallies: FxHashMap<Name, Option<MemoryId>>,
 }
@@ -66,8 +67,8 @@ struct Planner<'a, 'p> {
     definitions: Definitions,
     dependence: Dependence,
     most_elements: usize,
-    /// The open loops; those without constant bounds have no axis.
-    nest: Vec<Option<Axis>>,
+    /// The open loops; a `While` is `None`.
+    nest: Vec<Option<&'p Loop>>,
     costs: Vec<u32>,
     wanted: FxHashSet<Name>,
 }
@@ -87,7 +88,7 @@ impl<'a, 'p> Planner<'a, 'p> {
                 variation,
                 values: FxHashMap::default(),
                 arrays: shared_arrays(program, variation),
-                has_checks: false,
+                checks: FxHashMap::default(),
                 tallies: FxHashMap::default(),
             },
             program,
@@ -103,7 +104,7 @@ impl<'a, 'p> Planner<'a, 'p> {
     }
 
     /// Tells whether anything in the block will be left for the chains to do.
-    fn block(&mut self, block: &[Stmt], context: Context) -> bool {
+    fn block(&mut self, block: &'p [Stmt], context: Context) -> bool {
         let (variation, mut remains) = (self.plan.variation, false);
         for stmt in block {
             if let Stmt::Let(name, op) = stmt {
@@ -111,7 +112,7 @@ impl<'a, 'p> Planner<'a, 'p> {
             }
             let diverges = variation.diverges(stmt);
             let stays = if is_settled(variation, stmt, context) {
-                self.plan.has_checks = true;
+                self.note_check(stmt);
                 false
             } else if stmt.blocks().next().is_some() {
                 self.compound(stmt, Context { diverged: context.diverged + usize::from(diverges) }) || diverges
@@ -126,22 +127,38 @@ impl<'a, 'p> Planner<'a, 'p> {
         remains
     }
 
-    fn compound(&mut self, stmt: &Stmt, context: Context) -> bool {
-        let axis = if let Stmt::For(counted) = stmt { Axis::of(counted) } else { None };
-        self.nest.extend(stmt.is_loop().then_some(axis));
+    fn compound(&mut self, stmt: &'p Stmt, context: Context) -> bool {
+        self.nest.extend(stmt.is_loop().then_some(if let Stmt::For(counted) = stmt { Some(counted) } else { None }));
         let remains = stmt.blocks().fold(false, |remains, inner| self.block(inner, context) | remains);
         if stmt.is_loop() {
             self.nest.pop();
         }
         if let Stmt::For(counted) = stmt
             && remains
-            && axis.is_none()
+            && Axis::of(counted).is_none()
             && counted.trips == Trips::UNKNOWN
             && !self.plan.variation.diverges(stmt)
         {
             self.plan.tallies.insert(counted.index, None);
         }
         remains
+    }
+
+    /// The open loops that a value depends on.
+    fn loops_of(&self, value: Value) -> impl Iterator<Item = Option<&'p Loop>> {
+        let loops = self.dependence.of_value(value);
+        self.nest.iter().enumerate().filter(move |(depth, _)| loops & loop_at(*depth) != 0).map(|(_, open)| *open)
+    }
+
+    fn note_check(&mut self, stmt: &Stmt) {
+        let Stmt::Check { condition, values, .. } = stmt else { return };
+        let is_told = |index: Name| {
+            values
+                .iter()
+                .any(|&value| self.definitions.op(value) == Some(&Op::Binary(Binary::Add, index.into(), Value::Int(1))))
+        };
+        let untold = self.loops_of(*condition).flatten().map(|counted| counted.index).filter(|&index| !is_told(index));
+        self.plan.checks.insert(*condition, untold.collect());
     }
 
     fn cost(&self, op: &Op) -> u32 {
@@ -160,9 +177,7 @@ impl<'a, 'p> Planner<'a, 'p> {
     fn want(&mut self, value: Value) {
         let Some(name) = value.name().filter(|_| !self.plan.variation.varies(value)) else { return };
         let Some(op) = self.definitions.op(value).filter(|_| self.wanted.insert(name)) else { return };
-        let loops = self.dependence.of_value(value);
-        let axes =
-            self.nest.iter().enumerate().filter(|(depth, _)| loops & loop_at(*depth) != 0).map(|(_, axis)| *axis);
+        let axes = self.loops_of(value).map(|counted| Axis::of(counted?));
         let elements =
             |axes: &Vec<Axis>| axes.iter().fold(1_usize, |count, axis| count.saturating_mul(axis.turns as usize));
         let axes = axes.collect::<Option<Vec<_>>>().filter(|axes| elements(axes) <= self.most_elements);
@@ -230,7 +245,16 @@ impl Probe for Plan<'_> {
                     }
                 }
             }
-            _ if is_settled(self.variation, stmt, context) => writer.block.push(stmt.clone()),
+            Stmt::Check { condition, site, values } if is_settled(self.variation, stmt, context) => {
+                // The message of a check on data says where in the data it failed.
+                let (mut site, mut values) = (Site::clone(&writer.program.sites[site.index()]), values.clone());
+                for (position, &index) in self.checks[condition].iter().enumerate() {
+                    site.text[values.len()] += if position == 0 { ", at position " } else { "," };
+                    site.text.push(String::new());
+                    values.push(writer.binary(Binary::Add, index.into(), Value::Int(1)));
+                }
+                writer.check(*condition, site, values);
+            }
             _ => {}
         }
     }
@@ -238,7 +262,7 @@ impl Probe for Plan<'_> {
 
 impl Plan<'_> {
     fn is_empty(&self) -> bool {
-        !self.has_checks && self.values.is_empty() && self.arrays.is_empty() && self.tallies.is_empty()
+        self.checks.is_empty() && self.values.is_empty() && self.arrays.is_empty() && self.tallies.is_empty()
     }
 
     fn apply(self, program: &mut Program, mut outcome: Outcome) {

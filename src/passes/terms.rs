@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::edit::{self, Definitions, Writer};
 use crate::ir::{
-    Binary, Block, Effects, Licence, MemoryId, Op, Place, Program, Role, Site, SiteId, Stmt, Term, Type, Unary, Value,
+    Binary, Block, Effects, Licence, MemoryId, Op, Place, Program, Role, Site, Stmt, Term, Type, Unary, Value,
     Variation,
 };
 
@@ -36,15 +36,15 @@ pub fn add_up(program: &mut Program) {
 
 /// Replaces each term by a check that it is finite.
 pub fn check_finite(program: &mut Program) {
-    edit::rewrite(program, |writer, stmt| {
-        let Stmt::Target(term, value) = stmt else { return writer.block.push(stmt) };
-        let size = writer.unary(Unary::Abs, value);
-        let condition = writer.binary(Binary::Less, size, Value::real(f64::INFINITY));
-        let text = vec!["this statement adds ".to_owned(), " to the log density".to_owned()];
-        let site = SiteId(writer.program.sites.len() as u32);
-        writer.program.sites.push(Site { span: term.span, text, fatal: false }.into());
-        writer.block.push(Stmt::Check { condition, site, values: vec![value] });
+    edit::rewrite(program, |writer, stmt| match stmt {
+        Stmt::Target(term, value) => require_finite(writer, term, value),
+        other => writer.block.push(other),
     });
+}
+
+fn require_finite(writer: &mut Writer<'_>, term: Term, value: Value) {
+    let (condition, text) = (writer.unary(Unary::IsFinite, value), ["this statement adds ", " to the log density"]);
+    writer.check(condition, Site { span: term.span, text: text.map(String::from).into(), fatal: false }, vec![value]);
 }
 
 struct Splitter {
@@ -150,11 +150,7 @@ fn drop_constants(program: &mut Program, block: &mut Block, variation: &Variatio
         stmt.blocks_mut().for_each(|inner| drop_constants(program, inner, variation, inner_diverged));
         match stmt {
             Stmt::Target(term, value) if !variation.varies(value) && (!diverged || term.unnormalized) => {
-                let text = vec!["this adds ".to_owned(), " to the log density".to_owned()];
-                program.sites.push(Site { span: term.span, text, fatal: false }.into());
-                let site = SiteId(program.sites.len() as u32 - 1);
-                let condition = Writer::new(program, block).unary(Unary::IsFinite, value);
-                block.push(Stmt::Check { condition, site, values: vec![value] });
+                require_finite(&mut Writer::new(program, block), term, value);
             }
             other => block.push(other),
         }

@@ -187,3 +187,20 @@ fn indexes_from_data_are_checked_once_and_those_from_parameters_each_time() {
     assert!(failure.fatal);
     assert_eq!(failure.message, "index 6 is out of range for `b`: it must be from 1 to 5");
 }
+
+#[test]
+fn a_check_that_the_data_fail_says_where_in_the_data() {
+    for (statement, message) in [
+        ("{1, 0, 2} ~ bernoulli_logit(a);", "bernoulli_logit_lpmf: n is 2, but must be between 0 and 1, at position 3"),
+        ("target += v[{1, 4, 2}];", "index 4 is out of range for `v`: it must be from 1 to 3, at position 2"),
+        (
+            "for (n in 1:3) target += v[n + 1];",
+            "index 4 is out of range for `v`: it must be from 1 to 3, at position 3",
+        ),
+        ("v[1] ~ normal(a, -1);", "normal_lpdf: sigma is -1, but must be positive"),
+    ] {
+        let text = format!("parameters {{ real a; vector[3] v; }} model {{ {statement} }}");
+        let program = stan::check(&mut Sources::new("model.stan", text)).unwrap();
+        assert_eq!(Compiler::new(&program, &Data::new(), 1).unwrap().model().unwrap_err().message, message);
+    }
+}

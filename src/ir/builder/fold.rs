@@ -173,6 +173,11 @@ impl Builder {
                 let (square, rest) = (self.binary(Multiply, x, x), self.binary(Pow, x, Value::real(power - 2.0)));
                 self.binary(Multiply, square, rest)
             }
+            (Pow, _, Some(Op::Unary(Exp | InvLogit, _))) => {
+                let log = self.unary(Log, x);
+                let exponent = self.binary(Scale, y, log);
+                self.unary(Exp, exponent)
+            }
             (Multiply, Some(outer), Some(Op::Binary(Multiply, base, Value::Real(inner))))
                 if (outer * f64::from_bits(inner)).is_normal() =>
             {

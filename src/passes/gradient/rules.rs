@@ -88,10 +88,13 @@ fn binary(writer: &mut Writer<'_>, op: Binary, [x, y]: [Value; 2], result: Value
             [share, writer.unary(Negate, scaled)]
         }
         Pow => {
-            let less = writer.binary(Subtract, y, Value::real(1.0));
-            let (power, log) = (writer.binary(Pow, x, less), writer.unary(Log, x));
-            [writer.binary(Scale, y, power), writer.binary(Scale, result, log)]
-                .map(|slope| writer.binary(Scale, adjoint, slope))
+            // Where the power is zero, so are both slopes, as in Stan; but a first power is its base.
+            let one = Value::real(1.0);
+            let (share, inverse) = (writer.binary(Scale, adjoint, result), writer.binary(Divide, one, x));
+            let factors = [writer.binary(Scale, y, inverse), writer.unary(Log, x)];
+            let [of_base, of_exponent] = factors.map(|factor| writer.binary(Scale, share, factor));
+            let first_power = writer.binary(Equal, y, one);
+            [writer.select(first_power, adjoint, of_base), of_exponent]
         }
         Min | Max => {
             let first = if op == Min { writer.binary(Less, x, y) } else { writer.binary(Less, y, x) };
