@@ -71,6 +71,8 @@ struct Planner<'a, 'p> {
     nest: Vec<Option<&'p Loop>>,
     costs: Vec<u32>,
     wanted: FxHashSet<Name>,
+    /// Values that follow from a tolerance, which only the back end knows.
+    tolerant: FxHashSet<Name>,
 }
 
 /// Whether a dry run makes this check, so that no chain needs to.
@@ -98,6 +100,7 @@ impl<'a, 'p> Planner<'a, 'p> {
             nest: Vec::new(),
             costs: vec![0; program.names.len()],
             wanted: FxHashSet::default(),
+            tolerant: FxHashSet::default(),
         };
         planner.block(&program.body, Context::default());
         planner.plan
@@ -109,6 +112,10 @@ impl<'a, 'p> Planner<'a, 'p> {
         for stmt in block {
             if let Stmt::Let(name, op) = stmt {
                 self.costs[name.index()] = self.cost(op);
+                let mut operands = op.operands().into_iter().filter_map(Value::name);
+                if matches!(op, Op::Unary(Unary::Tolerance, _)) || operands.any(|name| self.tolerant.contains(&name)) {
+                    self.tolerant.insert(*name);
+                }
             }
             let diverges = variation.diverges(stmt);
             let stays = if is_settled(variation, stmt, context) {
@@ -181,7 +188,7 @@ impl<'a, 'p> Planner<'a, 'p> {
         let elements =
             |axes: &Vec<Axis>| axes.iter().fold(1_usize, |count, axis| count.saturating_mul(axis.turns as usize));
         let axes = axes.collect::<Option<Vec<_>>>().filter(|axes| elements(axes) <= self.most_elements);
-        match (axes, op) {
+        match (axes.filter(|_| !self.tolerant.contains(&name)), op) {
             // A row of a table is not copied for each of the rows that refer to it.
             (Some(axes), Op::Load(place)) if axes.len() > 1 && self.program.table(place.memory).is_some() => {
                 op.operands().into_iter().for_each(|operand| self.want(operand));
