@@ -1,5 +1,8 @@
 //! A device runs kernels, and its failures are errors.
 
+use std::process::Command;
+
+use libtest_mimic::{Completion, Failed};
 use manychain::backend::gpu::{Device, Fault, Options};
 use manychain::error::ErrorKind;
 use pollster::block_on;
@@ -33,4 +36,18 @@ fn a_failed_device_gives_only_errors(device: &Device) {
             assert_eq!(block_on(device.compute(DOUBLE, &[&[1], &[0]], 1)).unwrap_err().kind, ErrorKind::Device);
         }
     }
+}
+
+/// Mesa 22's software driver, which Debian 12 has, ends long loops early with no error.
+pub fn an_old_driver_is_refused() -> Result<Completion, Failed> {
+    let Some(driver) = std::env::var_os("MANYCHAIN_OLD_LAVAPIPE") else {
+        return Ok(Completion::ignored_with("MANYCHAIN_OLD_LAVAPIPE does not name Mesa 22's lvp_icd.json"));
+    };
+    let output = Command::new(env!("CARGO_BIN_EXE_manychain"))
+        .args(["sample", "tests/gpu/programs/branching.stan", "--device", "gpu"])
+        .env("VK_DRIVER_FILES", driver)
+        .output()?;
+    let message = String::from_utf8(output.stderr)?;
+    assert!(output.status.code() == Some(1) && message.contains("ends long loops early"), "{message}");
+    Ok(Completion::Completed)
 }

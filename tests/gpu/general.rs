@@ -1,12 +1,14 @@
 //! The general path: scratch memory, tapes, run-time sizes, chains that disagree, and chains that fail.
 
 use manychain::DMatrix;
+use manychain::backend::cpu::Cpu;
 use manychain::backend::gpu::{Device, Gpu};
 use manychain::backend::{Ensemble, Metric, Precision, Trajectory};
 use manychain::error::{ErrorKind, Result};
 use pollster::block_on;
 
-use crate::reference::{Setting, compile, tiled};
+use crate::random_programs;
+use crate::reference::{Setting, compile, compile_with, tiled};
 
 crate::tests![
     scattered_additions,
@@ -18,6 +20,7 @@ crate::tests![
     a_fatal_check_gives_the_message_of_the_cpu,
     a_loop_that_never_ends_rejects_its_chain,
     a_model_may_have_no_parameters,
+    random_programs_have_the_gradients_of_the_cpu,
 ];
 
 /// With no slices, and with slices far enough apart that a software adapter runs them one after another.
@@ -82,4 +85,31 @@ fn a_loop_that_never_ends_rejects_its_chain(device: &Device) {
 
 fn a_model_may_have_no_parameters(device: &Device) {
     Setting::new("parameters { vector[0] x; } model { x ~ std_normal(); }").assert_agrees(device, Precision::Single);
+}
+
+/// Each chain's log density, and under it the gradient.
+fn densities(ensemble: &mut impl Ensemble, points: &DMatrix<f64>) -> DMatrix<f64> {
+    let densities = block_on(ensemble.place(&Metric::identity(points.nrows()), points)).unwrap();
+    let mut table = block_on(ensemble.gradients()).unwrap().insert_row(0, 0.0);
+    table.row_mut(0).copy_from_slice(&densities);
+    table
+}
+
+/// Set `PROGRAMS` for a longer search.
+fn random_programs_have_the_gradients_of_the_cpu(device: &Device) {
+    let devices = [tiled(device, 8, 8), tiled(device, 8, 1), tiled(device, 4, 6)];
+    let points: Vec<_> = (0..8).flat_map(random_programs::position).collect();
+    let points = DMatrix::from_vec(random_programs::DIMENSION, 8, points);
+    let count = std::env::var("PROGRAMS").map_or(4, |count| count.parse().unwrap());
+    for (seed, device) in (0..count).zip(devices.iter().cycle()) {
+        let differs = |program: &str| {
+            let model = compile_with(program, &random_programs::data());
+            let got = densities(&mut block_on(Gpu::new(device, &model, Precision::Single)).unwrap(), &points);
+            let wanted = densities(&mut Cpu::new(&model), &points);
+            let agrees = |chain| (got.column(chain) - wanted.column(chain)).norm() < 2e-4 * (1.0 + wanted.column(chain).norm());
+            !(0..points.ncols()).all(agrees)
+        };
+        let program = random_programs::program(seed);
+        assert!(!differs(&program), "seed {seed}\n{}", random_programs::shrunk(&program, differs));
+    }
 }

@@ -9,6 +9,8 @@ mod general;
 mod posteriors;
 mod primitives;
 mod random;
+#[path = "../common/random_programs.rs"]
+mod random_programs;
 mod reference;
 mod trajectories;
 
@@ -50,7 +52,8 @@ fn main() {
             Ok(Completion::Completed)
         })
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+    let old_driver = Trial::ignorable_test("device::an_old_driver_is_refused", device::an_old_driver_is_refused);
+    libtest_mimic::run(&Arguments::from_args(), trials.chain([old_driver]).collect()).exit();
 }
 
 /// Runs `main` of a kernel that may call the shader library, and gives what its buffers then hold.

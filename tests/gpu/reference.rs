@@ -37,8 +37,12 @@ pub struct Record {
 
 /// Compiles a program that makes up its own data.
 pub fn compile(program: &str) -> Model {
+    compile_with(program, &Data::new())
+}
+
+pub fn compile_with(program: &str, data: &Data) -> Model {
     let program = check(&mut Sources::new("test.stan", program)).unwrap();
-    Compiler::new(&program, &Data::new(), 1).unwrap().model().unwrap()
+    Compiler::new(&program, data, 1).unwrap().model().unwrap()
 }
 
 /// Numbers between minus one and one.

@@ -1,5 +1,7 @@
 //! Trajectories under each metric, tile and precision, and however their work is cut.
 
+use std::sync::Arc;
+
 use manychain::backend::gpu::{Device, Fault, Gpu, Limits, Options, Tile};
 use manychain::backend::{Ensemble, Precision, Trajectory};
 use manychain::error::ErrorKind;
@@ -16,6 +18,7 @@ crate::tests![
     tiny_limits_split_the_data_and_the_chains,
     what_cannot_fit_is_refused,
     an_iteration_is_one_submission,
+    a_long_trajectory_can_be_stopped,
     faults_are_errors,
 ];
 
@@ -154,6 +157,18 @@ fn an_iteration_is_one_submission(device: &Device) {
         gpu.accept(&[true, false]);
     }
     assert_eq!(device.submissions() - before, 3);
+}
+
+fn a_long_trajectory_can_be_stopped(device: &Device) {
+    let device = reopen(device, &Options { submission_steps: Some(2), ..Options::default() });
+    let setting = Setting::new("parameters { real x; } model { x ~ std_normal(); }");
+    let gpu = block_on(Gpu::new(&device, &setting.model, Precision::Single)).unwrap();
+    let mut gpu = gpu.stopped_by(Arc::new(true.into()));
+    assert!(block_on(gpu.place(&setting.metric, &uniform(1, 2))).unwrap().iter().all(|density| density.is_finite()));
+    let ends = block_on(gpu.propose(&Trajectory { steps: 1000, ..SHORT })).unwrap();
+    assert!(ends.iter().all(|end| end.log_density == f64::NEG_INFINITY) && device.submissions() < 10);
+    gpu.accept(&[false; 2]);
+    assert!((block_on(gpu.positions()).unwrap() - uniform(1, 2)).amax() < 1e-6);
 }
 
 fn faults_are_errors(device: &Device) {

@@ -1,5 +1,8 @@
 //! The GPU's side of the [`Ensemble`] trait.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use nalgebra::DMatrix;
 
 use super::chains::{Chains, Report};
@@ -40,6 +43,13 @@ impl Gpu {
         Ok(Self { resident: Resident::new(device, blueprint).await?, placed: None })
     }
 
+    /// While the flag is set, a trajectory of several submissions is cut short, and its proposals are invalid.
+    #[must_use]
+    pub fn stopped_by(mut self, stop: Arc<AtomicBool>) -> Self {
+        self.resident.stop = stop;
+        self
+    }
+
     /// The shape of the workgroups, once chains have been placed.
     pub fn tile(&self) -> Option<Tile> {
         self.placed.as_ref().map(|placed| placed.kernels.tile)
@@ -63,9 +73,9 @@ impl Gpu {
         let key = [trajectory.key as u32, (trajectory.key >> 32) as u32];
         let job = Job { key, steps: trajectory.steps, ..Job::default() };
         loop {
-            let (Resident { device, .. }, placed) = self.parts()?;
-            placed.order(device, |chain| trajectory.step_sizes[chain]);
-            let report = placed.runner.iterate(device, &placed.kernels, &mut placed.pace, job).await?;
+            let (resident, placed) = self.parts()?;
+            placed.order(&resident.device, |chain| trajectory.step_sizes[chain]);
+            let report = placed.runner.iterate(resident, &placed.kernels, &mut placed.pace, job).await?;
             if !self.grow(&report).await? {
                 self.explain_fatal_failures(&report).await?;
                 return Ok(report);
@@ -196,8 +206,10 @@ impl Ensemble for Gpu {
     }
 }
 
+/// A chain that met one of a kernel's limits counts as a divergence, so that the diagnostics tell of it.
 fn proposal(chain: &Chain) -> Proposal {
-    let arrived = chain.leapfrog_failure == 0 && chain.kinetic_change.is_finite();
+    let is_limited = chain.has(Failure::Overflowed) || chain.has(Failure::RanAway);
+    let arrived = chain.leapfrog_failure == 0 && !is_limited && chain.kinetic_change.is_finite();
     let log_density = f64::from(chain.log_density[0]) + f64::from(chain.log_density[1]);
     let is_valid = arrived && chain.energy_failure == 0 && log_density.is_finite();
     Proposal {

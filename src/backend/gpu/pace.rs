@@ -43,6 +43,11 @@ impl Progress {
         self.step > self.steps
     }
 
+    /// The steps that all workgroups have taken, if none has taken more and some steps remain.
+    pub fn level_steps(&self) -> Option<u32> {
+        (self.group == 0 && self.step < self.steps).then_some(self.step)
+    }
+
     fn kernel(&self) -> Kernel {
         if self.step < self.steps { Kernel::Leapfrog } else { Kernel::Energy }
     }

@@ -1,5 +1,8 @@
 //! Runs compiled kernels over an ensemble's buffers, in submissions that are neither too long nor believed blindly.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use web_time::Instant;
 
 use super::chains::{Chains, Report};
@@ -18,6 +21,8 @@ pub struct Resident {
     pub device: Device,
     pub blueprint: Blueprint,
     pub layout: wgpu::BindGroupLayout,
+    /// While it is set, trajectories are given up between submissions.
+    pub stop: Arc<AtomicBool>,
     pages: Vec<wgpu::Buffer>,
 }
 
@@ -43,7 +48,8 @@ impl Resident {
         for page in 0..blueprint.tables.pages.len() {
             pages.push(device.storage_with(&blueprint.tables.page(page)).await?);
         }
-        Ok(Self { device: device.clone(), layout: device.layout(&blueprint.bindings()), blueprint, pages })
+        let layout = device.layout(&blueprint.bindings());
+        Ok(Self { device: device.clone(), blueprint, layout, stop: Arc::default(), pages })
     }
 
     /// The pace before anything has been timed: that of a slow adapter of its kind.
@@ -56,7 +62,7 @@ impl Resident {
     }
 
     async fn bind(&self, kernels: &Kernels, chains: &Chains) -> Result<Bound> {
-        let Self { device, blueprint, layout, pages } = self;
+        let Self { device, blueprint, layout, pages, .. } = self;
         let (scratch, most_groups) = self.scratch(kernels.scratch_words, chains.groups()).await?;
         // A submission has two pieces at most, and each is cut wherever a batch or the scratch buffer ends.
         let jobs = device.uniform(JOB_STRIDE * 2 * (chains.groups() / most_groups + chains.batches.len())).await?;
@@ -93,7 +99,8 @@ impl Runner {
     }
 
     /// Runs a trajectory of every chain, which must have been given its orders, and its energy.
-    pub async fn iterate(&mut self, device: &Device, kernels: &Kernels, pace: &mut Pace, job: Job) -> Result<Report> {
+    pub async fn iterate(&mut self, resident: &Resident, kernels: &Kernels, pace: &mut Pace, job: Job) -> Result<Report> {
+        let Resident { device, stop, .. } = resident;
         let mut progress = Progress::new(self.chains.groups(), job.steps);
         self.work_done = job.steps + 2;
         loop {
@@ -105,6 +112,11 @@ impl Runner {
             }
             if progress.is_done() {
                 return self.checked_report(device, &contents);
+            } else if let Some(steps) = progress.level_steps().filter(|_| stop.load(Ordering::Relaxed)) {
+                self.work_done = steps + 1;
+                let mut report = self.checked_report(device, &device.submit(&[], &self.chains.readbacks(None)).await?)?;
+                report.chains.iter_mut().for_each(|chain| chain.kinetic_change = f32::INFINITY);
+                return Ok(report);
             }
         }
     }
