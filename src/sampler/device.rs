@@ -61,7 +61,7 @@ impl Hardware {
 
     pub async fn on(gpu: gpu::Device, model: &Model, options: &Options) -> Result<Self> {
         let (precision, must_stay, cancel) = (Precision::Single, options.device == Device::Gpu, options.cancel.clone());
-        let ensemble = Backend::Gpu(Box::new(Gpu::new(&gpu, model, precision).await?));
+        let ensemble = Backend::Gpu(Box::new(Gpu::new(&gpu, model, precision).await?.stopped_by(cancel.flag())));
         Ok(Self { ensemble, precision, gpu: Some(gpu), must_stay, reason: None, losses: 0, cancel })
     }
 
@@ -103,7 +103,8 @@ impl Hardware {
         let mut rungs = [Precision::WideEnergy, Precision::Wide].into_iter();
         match rungs.find(|&rung| rung > self.precision && rung >= least) {
             Some(rung) => {
-                self.ensemble = Backend::Gpu(Box::new(Gpu::new(gpu, model, rung).await?));
+                self.ensemble =
+                    Backend::Gpu(Box::new(Gpu::new(gpu, model, rung).await?.stopped_by(self.cancel.flag())));
                 self.precision = rung;
             }
             None if self.must_stay => return Ok(false),
@@ -137,7 +138,8 @@ impl Hardware {
 
     async fn reopen(&mut self, lost: &gpu::Device, model: &Model) -> Result<()> {
         let gpu = gpu::Device::on(lost.adapter(), &gpu::Options::default()).await?;
-        self.ensemble = Backend::Gpu(Box::new(Gpu::new(&gpu, model, self.precision).await?));
+        self.ensemble =
+            Backend::Gpu(Box::new(Gpu::new(&gpu, model, self.precision).await?.stopped_by(self.cancel.flag())));
         self.gpu = Some(gpu);
         Ok(())
     }

@@ -106,7 +106,8 @@ fn random_programs_have_the_gradients_of_the_cpu(device: &Device) {
             let model = compile_with(program, &random_programs::data());
             let got = densities(&mut block_on(Gpu::new(device, &model, Precision::Single)).unwrap(), &points);
             let wanted = densities(&mut Cpu::new(&model), &points);
-            let agrees = |chain| (got.column(chain) - wanted.column(chain)).norm() < 2e-4 * (1.0 + wanted.column(chain).norm());
+            let agrees =
+                |chain| (got.column(chain) - wanted.column(chain)).norm() < 2e-4 * (1.0 + wanted.column(chain).norm());
             !(0..points.ncols()).all(agrees)
         };
         let program = random_programs::program(seed);

@@ -99,7 +99,13 @@ impl Runner {
     }
 
     /// Runs a trajectory of every chain, which must have been given its orders, and its energy.
-    pub async fn iterate(&mut self, resident: &Resident, kernels: &Kernels, pace: &mut Pace, job: Job) -> Result<Report> {
+    pub async fn iterate(
+        &mut self,
+        resident: &Resident,
+        kernels: &Kernels,
+        pace: &mut Pace,
+        job: Job,
+    ) -> Result<Report> {
         let Resident { device, stop, .. } = resident;
         let mut progress = Progress::new(self.chains.groups(), job.steps);
         self.work_done = job.steps + 2;
@@ -114,7 +120,8 @@ impl Runner {
                 return self.checked_report(device, &contents);
             } else if let Some(steps) = progress.level_steps().filter(|_| stop.load(Ordering::Relaxed)) {
                 self.work_done = steps + 1;
-                let mut report = self.checked_report(device, &device.submit(&[], &self.chains.readbacks(None)).await?)?;
+                let mut report =
+                    self.checked_report(device, &device.submit(&[], &self.chains.readbacks(None)).await?)?;
                 report.chains.iter_mut().for_each(|chain| chain.kinetic_change = f32::INFINITY);
                 return Ok(report);
             }
