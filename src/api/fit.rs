@@ -3,7 +3,7 @@
 //! A fit holds only unconstrained positions. Everything that has a name is generated from them when it is asked
 //! for, and each draw has its own random stream, so a value is the same however often it is generated.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
@@ -12,7 +12,7 @@ use super::{Element, Error, Result, Selection};
 use crate::backend::cpu::{Generated, Runner};
 use crate::diagnostics::{Problem, Summariser, Summary};
 use crate::error;
-use crate::ir::{self, Variable};
+use crate::ir::{self, Origin, Variable};
 use crate::sampler::Run;
 use crate::stan::Sources;
 
@@ -27,7 +27,9 @@ const GROUPS: usize = 8;
 pub struct Fit {
     model: Arc<ir::Model>,
     sources: Arc<Sources>,
-    generator: Runner,
+    /// The runners of the model's `constrain` and `generate` programs.
+    constrainer: OnceLock<Runner>,
+    generator: OnceLock<Runner>,
     run: Run,
 }
 
@@ -43,7 +45,7 @@ pub struct Summaries<'a> {
 
 impl Fit {
     pub(super) fn new(model: Arc<ir::Model>, sources: Arc<Sources>, run: Run) -> Self {
-        Self { generator: Runner::new(&model.generate), model, sources, run }
+        Self { model, sources, constrainer: OnceLock::new(), generator: OnceLock::new(), run }
     }
 
     /// Whether the diagnostics pass.
@@ -108,7 +110,9 @@ impl Fit {
         let summariser = Summariser::new(self.run.layout, probabilities);
         let count = self.run.layout.draws();
         let (mut summaries, mut printed) = (Vec::with_capacity(selection.len()), String::new());
-        for group in selection.positions().chunks((numbers / count.max(1)).max(1)) {
+        let groups = selection.positions().chunks((numbers / count.max(1)).max(1));
+        // A program with no variables may still print or fail.
+        for group in groups.chain(selection.is_empty().then_some(&[][..])) {
             let generated = self.generate(group)?;
             printed = generated.printed;
             let summarise = |column| summariser.summarise(&generated.values.as_slice()[column * count..][..count]);
@@ -118,17 +122,30 @@ impl Fit {
         Ok(Summaries { probabilities: probabilities.to_vec(), rows, printed })
     }
 
-    /// Runs every draw through the whole program, and keeps the elements at some positions of its output.
+    /// Runs every draw through the program, and keeps the elements at some positions of its output.
     fn generate(&self, positions: &[usize]) -> Result<Generated> {
         let located = |cause| Error::new(cause, &self.sources);
-        let generated = self.generator.generate(&self.run.draws, 0, self.run.seed, positions).map_err(located)?;
+        let generated =
+            self.runner(positions).generate(&self.run.draws, 0, self.run.seed, positions).map_err(located)?;
         let Some((_, failure)) = generated.failures.first() else { return Ok(generated) };
         let (failed, draws) = (generated.failures.len(), self.run.layout.draws());
         let error = located(failure.clone().into()).note(format!("{failed} of the fit's {draws} draws failed"));
+        let error = error.note("the parameters alone can still be summarised, by naming only them");
         Err(self
             .problems()
             .iter()
             .fold(error, |error, problem| error.note(format!("the fit is at fault too: {problem}"))))
+    }
+
+    /// Whoever leaves out all that is derived from the parameters does not wait for it.
+    fn runner(&self, positions: &[usize]) -> &Runner {
+        let derived = self.variables().iter().filter(|variable| variable.origin != Origin::Parameter);
+        let first_derived = derived.flat_map(|variable| variable.elements.clone()).next();
+        if first_derived.is_none_or(|first| positions.last() >= Some(&first)) {
+            self.generator.get_or_init(|| Runner::new(&self.model.generate))
+        } else {
+            self.constrainer.get_or_init(|| Runner::new(&self.model.constrain))
+        }
     }
 }
 

@@ -59,7 +59,8 @@ fn sample(arguments: &Sample, format: Format) -> Result<Exit> {
 
     let is_abridged = named.is_none() && format == Format::Table;
     let selection = named.unwrap_or_else(|| if is_abridged { abridged(&model, &fit) } else { model.select_all() });
-    let status = Status::new(&format!("Summarising {} quantities (--variables limits them)", selection.len()));
+    let status =
+        Status::new(if names.is_empty() { "Summarising (--variables makes this quicker)" } else { "Summarising" });
     let summaries = fit.summarise(&selection, &arguments.probabilities()).map_err(seeded)?;
     drop(status);
     echo_model_block(&model, &fit)?;

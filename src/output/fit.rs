@@ -34,12 +34,13 @@ impl FitReport<'_> {
             Sampler::Hmc { .. } => " by fixed-step HMC",
             Sampler::Nuts => " by NUTS",
         };
-        let mut run = format!("{chains} of {draws}{thinned}{by}, after {warmup}.");
+        let kept = if self.has_draws() { format!("{chains} of {draws}{thinned}") } else { "No draws".to_owned() };
+        let mut run = format!("{kept}{by}, after {warmup}.");
         if !self.fit.run().draws.is_empty() {
             let divergences = counted(self.divergences(), "divergence", "divergences");
             run += &format!(" Acceptance {:.2}, {divergences}.", self.acceptance());
         }
-        [format!("{run} Seed {seed}."), device_line(device)].map(|text| paragraph("", &text)).join("\n")
+        [run, format!("Seed {seed}. {}", device_line(device))].map(|text| paragraph("", &text)).join("\n")
     }
 
     fn verdict(&self) -> String {

@@ -129,7 +129,9 @@ fn a_faulty_program_exits_1_with_its_line() {
 fn a_failure_in_generated_quantities_is_an_error_at_its_line() {
     let program = generating("real y = normal_rng(0, x);");
     sample(&program, "").fails(1, &["normal_rng", "model.stan:3:", "seed was 1"]);
-    sample(&program, "--variables x").fails(1, &["normal_rng"]);
+    sample(&program, "--variables x").exits(0);
+    sample(&generating("vector[0] none; reject(\"never\");"), "").fails(1, &["never"]);
+    sample("generated quantities { reject(\"never\"); }", "").fails(1, &["never"]);
 }
 
 #[test]
