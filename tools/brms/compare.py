@@ -87,12 +87,12 @@ def compare(command: str, program: Path, device: str) -> str:
         errors[f"the log density at radius {radius}"] = abs(rise) / scale
         floor = 1 + 0.01 * max(map(abs, stan.gradient))
         for index, (slope, true) in enumerate(zip(our.gradient, stan.gradient, strict=True)):
-            error = abs(slope - true) / (floor + abs(true))
-            if error > TOLERANCE[device]:
+            gap = abs(slope - true) / (floor + abs(true))
+            if gap > TOLERANCE[device]:
                 # Stan only approximates some derivatives, such as those of normal_lcdf and gamma_lcdf.
-                error = abs(slope - differenced_slope(model, point, index)) / (floor + abs(true))
+                gap = abs(slope - differenced_slope(model, point, index)) / (floor + abs(true))
                 remark = "  (Stan's gradient differs from the slope of its own log density, which matches)"
-            errors[f"slope {index + 1} at radius {radius}"] = error
+            errors[f"slope {index + 1} at radius {radius}"] = gap
     worst = max(errors, key=errors.__getitem__)
     if errors[worst] > TOLERANCE[device]:
         raise Mismatch(f"{worst} is off by {errors[worst]:.2g}")

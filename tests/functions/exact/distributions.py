@@ -8,6 +8,9 @@ import mpmath as mp
 Real = Any
 Formula = Callable[..., Real]
 
+# For differences that cancel in a far tail.
+precisely: Callable[[Formula], Formula] = mp.extradps(500)
+
 
 def define(name: str, density: Formula, below: Formula | None = None, above: Formula | None = None) -> None:
     """Gives a distribution its Stan functions. A tail that is left out is one less the other."""
@@ -22,7 +25,7 @@ def define(name: str, density: Formula, below: Formula | None = None, above: For
 
 def complement(tail: Formula | None) -> Formula:
     assert tail is not None
-    return mp.extradps(500)(lambda *x: 1 - tail(*x))
+    return precisely(lambda *x: 1 - tail(*x))
 
 
 def define_located(name: str, density: Formula, below: Formula) -> None:
@@ -117,7 +120,7 @@ def ordered(below: Formula) -> Formula:
         edges = [-mp.inf, *cuts, mp.inf]
         return below(edges[k] - eta) - below(edges[k - 1] - eta)
 
-    return mp.extradps(500)(chance)
+    return precisely(chance)
 
 
 define("std_normal", mp.npdf, mp.ncdf, lambda y: mp.ncdf(-y))
@@ -136,7 +139,11 @@ define(
     lambda y, m, s, t: 2 * t * (1 - t) / s * mp.exp(-2 * ((1 - t) * (m - y) if y < m else t * (y - m)) / s),
     skew_laplace_below,
 )
-define("gumbel", lambda y, m, s: mp.exp((m - y) / s - mp.exp((m - y) / s)) / s, lambda y, m, s: mp.exp(-mp.exp((m - y) / s)))
+define(
+    "gumbel",
+    lambda y, m, s: mp.exp((m - y) / s - mp.exp((m - y) / s)) / s,
+    lambda y, m, s: mp.exp(-mp.exp((m - y) / s)),
+)
 define(
     "exp_mod_normal",
     lambda y, m, s, rate: rate * exp_mod_term(y, m, s, rate),
@@ -177,7 +184,9 @@ define(
     lambda y, a, s: a / s * (y / s) ** (a - 1) * mp.exp(-((y / s) ** a)),
     above=lambda y, a, s: mp.exp(-((y / s) ** a)),
 )
-define("frechet", lambda y, a, s: a / y * (s / y) ** a * mp.exp(-((s / y) ** a)), lambda y, a, s: mp.exp(-((s / y) ** a)))
+define(
+    "frechet", lambda y, a, s: a / y * (s / y) ** a * mp.exp(-((s / y) ** a)), lambda y, a, s: mp.exp(-((s / y) ** a))
+)
 define("rayleigh", lambda y, s: y / s**2 * mp.exp(-((y / s) ** 2) / 2), above=lambda y, s: mp.exp(-((y / s) ** 2) / 2))
 define("loglogistic", lambda y, a, b: b / y / ((y / a) ** b + 2 + (a / y) ** b), lambda y, a, b: 1 / (1 + (a / y) ** b))
 define("pareto", lambda y, m, a: a / y * (m / y) ** a, above=lambda y, m, a: (m / y) ** a)
@@ -210,7 +219,9 @@ define(
     lambda n, trials, p: beta_below(1 - p, trials - n, n + 1),
     lambda n, trials, p: beta_below(p, n + 1, trials - n),
 )
-define("binomial_logit", lambda n, trials, x: mp.binomial(trials, n) * inv_logit(x) ** n * inv_logit(-x) ** (trials - n))
+define(
+    "binomial_logit", lambda n, trials, x: mp.binomial(trials, n) * inv_logit(x) ** n * inv_logit(-x) ** (trials - n)
+)
 define(
     "beta_binomial",
     beta_binomial,

@@ -33,10 +33,15 @@ def wiener_lcdf_unnorm(y: Real, a: Real, tau: Real, w: Real, v: Real) -> Real:
 def wiener_averaged(log_function: Callable[..., Real], x: list[Real]) -> Real:
     """The log mean of a function over a normal drift, a uniform start and a uniform delay, by Gauss's rules."""
     y, a, tau, w, v, sd_v, range_w, range_tau = x
-    normal, uniform = (list(zip(*mp.gauss_quadrature(n, kind))) for n, kind in [(14, "hermite"), (5, "legendre01")])
+    normal, uniform = (
+        list(zip(*mp.gauss_quadrature(n, kind), strict=True)) for n, kind in [(14, "hermite"), (5, "legendre01")]
+    )
     return mp.log(
         mp.fsum(
-            p * q * r * mp.exp(log_function(y, a, tau + range_tau * i, w + range_w * (j - 0.5), v + mp.sqrt(2) * sd_v * k))
+            p
+            * q
+            * r
+            * mp.exp(log_function(y, a, tau + range_tau * i, w + range_w * (j - 0.5), v + mp.sqrt(2) * sd_v * k))
             for (i, p), (j, q), (k, r) in itertools.product(uniform, uniform, normal)
         )
         / mp.sqrt(mp.pi)
