@@ -105,7 +105,7 @@ matrix matrix_power(matrix A, int exponent) {
   return power;
 }
 
-// Scaling and squaring, with the Pade approximant of degree 7, which is exact to f64 below a norm of 0.95 (Higham, 2005).
+// Scaling and squaring, with the Pade approximant of degree 7, exact to f64 below a norm of 0.95 (Higham, 2005).
 matrix matrix_exp(matrix A) {
   check_square(A);
   int n = rows(A);

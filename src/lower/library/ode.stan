@@ -122,7 +122,8 @@ array[] vector solve_ode(int method, vector y0, real t0, array[] real times, rea
     = advance(method, y0 - scaled(change_of(t0), slope), slope, t0, times, relative, absolute, max_steps);
   array[size(times)] vector[n] timed;
   for (k in 1:size(times)) {
-    timed[k] = states[k] + scaled(change_of(times[k]), equations(ode_system(), 1, states[k], value_of(times[k]), 0, y0));
+    vector[n] slope_then = equations(ode_system(), 1, states[k], value_of(times[k]), 0, y0);
+    timed[k] = states[k] + scaled(change_of(times[k]), slope_then);
   }
   return timed;
 }

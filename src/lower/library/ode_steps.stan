@@ -27,7 +27,7 @@ tuple(vector, vector) dormand_prince_step(int frozen, real t, vector y, real h) 
   return (changes[7], h * (errors * value_of(slopes))');
 }
 
-// The weight of the result of `pieces` Euler steps, when those of 1 to `order` steps are extrapolated to infinitely many.
+// The weight of the result of `pieces` Euler steps, in an extrapolation from those of 1 to `order` steps.
 real extrapolation_weight(int pieces, int order) {
   real weight = 1;
   for (other in 1:order) {
