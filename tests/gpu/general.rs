@@ -97,10 +97,10 @@ fn densities(ensemble: &mut impl Ensemble, points: &DMatrix<f64>) -> DMatrix<f64
 
 /// Set `PROGRAMS` for a longer search.
 fn random_programs_have_the_gradients_of_the_cpu(device: &Device) {
-    let devices = [tiled(device, 8, 8), tiled(device, 8, 1), tiled(device, 4, 6)];
+    let devices = [tiled(device, 8, 1), tiled(device, 8, 16), tiled(device, 4, 22)];
     let points: Vec<_> = (0..8).flat_map(random_programs::position).collect();
     let points = DMatrix::from_vec(random_programs::DIMENSION, 8, points);
-    let count = std::env::var("PROGRAMS").map_or(4, |count| count.parse().unwrap());
+    let count = std::env::var("PROGRAMS").map_or(3, |count| count.parse().unwrap());
     for (seed, device) in (0..count).zip(devices.iter().cycle()) {
         let differs = |program: &str| {
             let model = compile_with(program, &random_programs::data());

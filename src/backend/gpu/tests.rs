@@ -76,7 +76,8 @@ fn passes(length: usize) -> String {
 
 #[test]
 fn barriers_part_loops_that_share_memory_in_the_space_that_it_is_in() {
-    assert_eq!(outline(&passes(100), TILE), "PwLPwPw");
+    // The first barrier is there because `a` takes over the word of the input, which every slice has just read.
+    assert_eq!(outline(&passes(100), TILE), "wPwLPwPw");
     assert_eq!(outline(&passes(5000), TILE), "PsLPsPs");
 }
 
