@@ -20,10 +20,15 @@ pub struct Topic {
     pub functions: String,
 }
 
-/// The files of a folder of the suite, or those that `MANYCHAIN_CASES` names.
+/// The topics that were asked for by name, or `all`.
+pub fn choice() -> Option<String> {
+    std::env::var("MANYCHAIN_CASES").ok()
+}
+
+/// The files of a folder of the suite, or those that were asked for.
 pub fn chosen_topics(folder: &str) -> Vec<Topic> {
     let mut topics = topics(folder);
-    if let Ok(chosen) = std::env::var("MANYCHAIN_CASES") {
+    if let Some(chosen) = choice().filter(|chosen| chosen != "all") {
         topics.retain(|topic| chosen.split(',').any(|name| name == topic.name));
     }
     topics
@@ -61,8 +66,7 @@ pub struct Case {
     point: Vec<f64>,
     ints: Vec<f64>,
     reals: Vec<f64>,
-    pub cpu_only: bool,
-    promised_accuracy: f64,
+    tags: Vec<String>,
     /// The value, then the derivatives. It is empty for a rejection.
     pub answer: Vec<f64>,
 }
@@ -78,13 +82,11 @@ impl Case {
     fn parse(place: &str, line: &str) -> Self {
         let (question, answer) = line.split_once(" -> ").unwrap_or_else(|| panic!("{place} has no answer yet"));
         let (code, tags) = question.split_once(" # ").unwrap_or((question, ""));
-        let tags: Vec<_> = tags.split(' ').take_while(|&tag| tag != "=").collect();
         let numbers = answer.split(' ').filter(|&word| word != "reject");
         let mut case = Self {
             place: place.to_owned(),
             code: code.to_owned(),
-            cpu_only: tags.contains(&"cpu"),
-            promised_accuracy: tags.iter().find_map(|tag| tag.parse().ok()).unwrap_or(0.0),
+            tags: tags.split(' ').take_while(|&tag| tag != "=").map(str::to_owned).collect(),
             answer: numbers.map(|word| word.parse().unwrap_or_else(|_| panic!("{place}: bad answer"))).collect(),
             ..Self::default()
         };
@@ -105,6 +107,14 @@ impl Case {
         case
     }
 
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.tags.iter().any(|own| own == tag)
+    }
+
+    fn promised_accuracy(&self) -> f64 {
+        self.tags.iter().find_map(|tag| tag.parse().ok()).unwrap_or(0.0)
+    }
+
     /// Whether a sampler may stand here. Elsewhere a device gives only minus infinity.
     pub fn is_valid(&self) -> bool {
         !self.answer.is_empty() && self.answer.iter().all(|number| number.is_finite())
@@ -112,13 +122,13 @@ impl Case {
 
     pub fn has_value(&self, value: f64, accuracy: Accuracy) -> bool {
         let Some(&expected) = self.answer.first() else { return false };
-        let allowed = accuracy.value.max(self.promised_accuracy) * (1.0 + expected.abs());
+        let allowed = accuracy.value.max(self.promised_accuracy()) * (1.0 + expected.abs());
         value == expected || (value.is_nan() && expected.is_nan()) || (value - expected).abs() / allowed <= 1.0
     }
 
     /// A derivative by a large parameter is judged on the scale of its log, as a sampler would meet it.
     fn has_gradient(&self, gradient: &[f64], accuracy: Accuracy) -> bool {
-        let accuracy = accuracy.derivative.max(self.promised_accuracy);
+        let accuracy = accuracy.derivative.max(self.promised_accuracy());
         let mut slopes = gradient.iter().zip(&self.answer[1..]).zip(&self.point);
         self.answer.len() == 1 + self.point.len()
             && slopes.all(|((slope, expected), x)| {

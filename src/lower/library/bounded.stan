@@ -110,14 +110,6 @@ real von_mises_lpdf(real y, real mu, real kappa) {
   return von_mises_kernel(y - mu, kappa) - von_mises_log_normalizer(kappa);
 }
 
-real von_mises_lpdf(vector y, real mu, real kappa) {
-  return von_mises_lpdf(y | rep_vector(mu, size(y)), kappa);
-}
-
-real von_mises_lpdf(vector y, vector mu, real kappa) {
-  return sum(von_mises_kernel(y - mu, kappa)) - size(y) * von_mises_log_normalizer(kappa);
-}
-
 // The distribution is cut open at pi, wherever its mode is. An arc is summed slope by slope.
 real von_mises_tail(real y, real mu, real kappa, int above) {
   check_bounded(y, -pi(), pi());

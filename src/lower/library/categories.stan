@@ -3,13 +3,9 @@
 // Categorical
 
 real categorical_lpmf(int n, vector theta) {
-  return categorical_lpmf({n} | theta);
-}
-
-real categorical_lpmf(array[] int n, vector theta) {
   check_bounded(n, 1, size(theta));
   check_simplex(theta);
-  return sum(log(theta[n]));
+  return log(theta[n]);
 }
 
 // A category in proportion to its weight. One with no weight is never drawn, whatever the rounding.
@@ -31,11 +27,6 @@ int categorical_rng(vector theta) {
 real categorical_logit_lpmf(int n, vector beta) {
   check_bounded(n, 1, size(beta));
   return beta[n] - log_sum_exp(beta);
-}
-
-real categorical_logit_lpmf(array[] int n, vector beta) {
-  check_bounded(n, 1, size(beta));
-  return sum(beta[n]) - size(n) * log_sum_exp(beta);
 }
 
 int categorical_logit_rng(vector beta) {
@@ -60,33 +51,15 @@ int ordered_category(real latent, vector c) {
 }
 
 // The chance of a category is inv_logit(above - eta) inv_logit(eta - below) (1 - exp(below - above)), for the cut
-// points about it. These are the factors that hold eta.
-real ordered_logistic_kernel(int k, real eta, vector c) {
-  check_bounded(k, 1, size(c) + 1);
-  return (k > 1 ? -log1p_exp(c[max(k - 1, 1)] - eta) : 0) + (k <= size(c) ? -log1p_exp(eta - c[min(k, size(c))]) : 0);
-}
-
-real ordered_logistic_gap(int k, vector c) {
-  return k > 1 && k <= size(c) ? log1m_exp(c[max(k - 1, 1)] - c[min(k, size(c))]) : 0;
-}
-
+// points about it. The last factors are worked out for all categories, so that rows can share them.
 real ordered_logistic_lpmf(int k, real eta, vector c) {
+  int cuts = size(c);
+  check_bounded(k, 1, cuts + 1);
   require_cut_points(c);
-  return ordered_logistic_kernel(k, eta, c) + ordered_logistic_gap(k, c);
-}
-
-void require_one_each(array[] int k, vector eta) {
-  if (size(k) != size(eta)) fatal_error("there are ", size(k), " outcomes but ", size(eta), " linear predictors");
-}
-
-real ordered_logistic_lpmf(array[] int k, vector eta, vector c) {
-  require_one_each(k, eta);
-  require_cut_points(c);
-  vector[size(c) + 1] gaps;
-  for (j in 1:size(c) + 1) gaps[j] = ordered_logistic_gap(j, c);
-  real total = 0;
-  for (i in 1:size(k)) total += ordered_logistic_kernel(k[i], eta[i], c) + gaps[k[i]];
-  return total;
+  vector[cuts + 1] log_gaps = rep_vector(0, cuts + 1);
+  for (j in 2:cuts) log_gaps[j] = log1m_exp(c[j - 1] - c[j]);
+  return (k > 1 ? -log1p_exp(c[max(k - 1, 1)] - eta) : 0) + (k <= cuts ? -log1p_exp(eta - c[min(k, cuts)]) : 0)
+         + log_gaps[k];
 }
 
 int ordered_logistic_rng(real eta, vector c) {
@@ -94,27 +67,15 @@ int ordered_logistic_rng(real eta, vector c) {
   return ordered_category(eta + draw_logistic_rng(), c);
 }
 
-real ordered_probit_kernel(int k, real eta, vector c) {
+real ordered_probit_lpmf(int k, real eta, vector c) {
   check_bounded(k, 1, size(c) + 1);
+  require_cut_points(c);
   real below = c[max(k - 1, 1)] - eta;
   real above = c[min(k, size(c))] - eta;
   if (k == 1 || k > size(c)) return log_Phi(k == 1 ? above : -below);
   // The interval is mirrored into the lower half, where the normal's log cdf keeps its digits.
   int mirror = below + above > 0;
   return log_diff_exp(log_Phi(mirror ? -below : above), log_Phi(mirror ? -above : below));
-}
-
-real ordered_probit_lpmf(int k, real eta, vector c) {
-  require_cut_points(c);
-  return ordered_probit_kernel(k, eta, c);
-}
-
-real ordered_probit_lpmf(array[] int k, vector eta, vector c) {
-  require_one_each(k, eta);
-  require_cut_points(c);
-  real total = 0;
-  for (i in 1:size(k)) total += ordered_probit_kernel(k[i], eta[i], c);
-  return total;
 }
 
 int ordered_probit_rng(real eta, vector c) {

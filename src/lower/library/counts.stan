@@ -50,14 +50,15 @@ real log_multichoose(int n, real r) {
   return -lbeta(r, n) - log(n);
 }
 
-real neg_binomial_lpmf(int n, real alpha, real beta) {
+// The log chance of n failures before r successes, where a failure has the given log odds.
+real failures_log_chance(int n, real r, real log_odds) {
   check_nonnegative(n);
-  check_positive_finite(alpha);
-  check_positive_finite(beta);
-  return log_multichoose(n, alpha) - n * log1p(beta) - alpha * log1p(1 / beta);
+  if (!is_small_count(n) && abs(log_odds) < 80) {
+    return log_beta_kernel(r, n, inv_logit(-log_odds), inv_logit(log_odds)) - log(n);
+  }
+  return lgamma_difference(r, n) + n * log_odds - (n + r) * log1p_exp(log_odds) - lgamma_positive(n + 1.0);
 }
 
-// A tail of the failures before r successes, where a failure has the given log odds.
 real failures_tail(int n, real r, real log_odds, int above) {
   if (n < 0) return certain_tail(0, above);
   return beta_shape_tail(r, n + 1.0, inv_logit(-log_odds), inv_logit(log_odds), above);
@@ -71,6 +72,10 @@ real neg_binomial_log_odds(real alpha, real beta) {
   check_positive_finite(alpha);
   check_positive_finite(beta);
   return -log(beta);
+}
+
+real neg_binomial_lpmf(int n, real alpha, real beta) {
+  return failures_log_chance(n, alpha, neg_binomial_log_odds(alpha, beta));
 }
 
 real neg_binomial_tail(int n, real alpha, real beta, int above) {
@@ -87,17 +92,14 @@ int neg_binomial_rng(real alpha, real beta) {
 
 // Negative binomial by mean and dispersion
 
-real neg_binomial_2_lpmf(int n, real mu, real phi) {
-  check_nonnegative(n);
-  check_positive_finite(mu);
-  check_positive_finite(phi);
-  return log_multichoose(n, phi) - n * log1p(phi / mu) - phi * log1p(mu / phi);
-}
-
 real neg_binomial_2_log_odds(real mu, real phi) {
   check_positive_finite(mu);
   check_positive_finite(phi);
-  return log(mu / phi);
+  return log(mu) - log(phi);
+}
+
+real neg_binomial_2_lpmf(int n, real mu, real phi) {
+  return failures_log_chance(n, phi, neg_binomial_2_log_odds(mu, phi));
 }
 
 real neg_binomial_2_tail(int n, real mu, real phi, int above) {
@@ -113,12 +115,8 @@ int neg_binomial_2_rng(real mu, real phi) {
 }
 
 real neg_binomial_2_log_lpmf(int n, real eta, real phi) {
-  check_nonnegative(n);
   check_positive_finite(phi);
-  real log_odds = eta - log(phi);
-  real against_success = log1p_exp(log_odds);
-  real against_failure = is_small_count(n) ? against_success - log_odds : log1p_exp(-log_odds);
-  return log_multichoose(n, phi) - n * against_failure - phi * against_success;
+  return failures_log_chance(n, phi, eta - log(phi));
 }
 
 int neg_binomial_2_log_rng(real eta, real phi) {

@@ -31,7 +31,3 @@ real categorical_logit_glm_lpmf(int y, row_vector x, vector alpha, matrix beta) 
 real ordered_logistic_glm_lpmf(int y, row_vector x, vector beta, vector c) {
   return ordered_logistic_lpmf(y | x * beta, c);
 }
-
-real ordered_logistic_glm_lpmf(array[] int y, matrix x, vector beta, vector c) {
-  return ordered_logistic_lpmf(y | x * beta, c);
-}

@@ -8,12 +8,6 @@ real bernoulli_lpmf(int n, real theta) {
   return n == 1 ? log(theta) : log1p(-theta);
 }
 
-real bernoulli_lpmf(array[] int n, real theta) {
-  check_bounded(n, 0, 1);
-  check_probability(theta);
-  return trials_kernel(sum(n), size(n), theta);
-}
-
 real bernoulli_tail(int n, real theta, int above) {
   check_probability(theta);
   if (n != 0) return certain_tail(n > 0, above);
@@ -46,15 +40,11 @@ int bernoulli_logit_rng(real alpha) {
 // Binomial
 
 // The clamps change no value. They stop the infinite slope of an outcome that has no chance and did not happen.
-real trials_kernel(int n, int N, real theta) {
-  return scaled(n, log(max(theta, 0.0))) + scaled(N - n, log1p(-min(theta, 1.0)));
-}
-
 real binomial_lpmf(int n, int N, real theta) {
   check_nonnegative(N);
   check_bounded(n, 0, N);
   check_probability(theta);
-  return trials_kernel(n, N, theta) + lchoose(N, n);
+  return scaled(n, log(max(theta, 0.0))) + scaled(N - n, log1p(-min(theta, 1.0))) + lchoose(N, n);
 }
 
 real binomial_tail(int n, int N, real theta, int above) {

@@ -179,9 +179,16 @@ real gumbel_rng(real mu, real beta) {
 
 // Exponentially modified normal
 
+// Far out this is the asymptotic series (DLMF 7.12.1), since the derivative of erfcx itself cancels there.
+real log_erfcx(real x) {
+  if (x < 30) return log(erfcx(x));
+  real u = 0.5 * square(1 / x);
+  return log1p(-u * (1 - 3 * u * (1 - 5 * u * (1 - 7 * u * (1 - 9 * u))))) - log(x * sqrt(pi()));
+}
+
 // The log of exp(s^2 / 2 - s z) Phi(z - s). Its factors overflow and underflow as the normal limit nears.
 real exp_mod_normal_kernel(real z, real s) {
-  if (s > z) return log(0.5 * erfcx((s - z) / sqrt2())) - 0.5 * square(z);
+  if (s > z) return log_erfcx((s - z) / sqrt2()) - 0.5 * square(z) - log2();
   return s * (0.5 * s - z) + log_Phi(z - s);
 }
 

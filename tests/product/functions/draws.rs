@@ -28,15 +28,34 @@ fn distance(line: &str, functions: &str) -> Result<f64, String> {
     Ok(gaps.max_by(f64::total_cmp).ok_or("no draws")? * (DRAWS as f64).sqrt())
 }
 
+/// A line with no cdf has a bad argument, and gives the words that must name it.
+fn refusal_fault(draw: &str, words: &str) -> Option<String> {
+    let message = match compile(&format!("generated quantities {{ {draw}; }}"), &Data::new()) {
+        Ok(model) => generate(&model, &[]).map_or_else(|failure| failure.message, |drawn| format!("drew {drawn:?}")),
+        Err(refusal) => refusal.to_string(),
+    };
+    (!message.contains(words)).then_some(message)
+}
+
+fn fault(line: &str, functions: &str) -> Option<String> {
+    if let Some((draw, words)) = line.split_once(" -> ") {
+        return refusal_fault(draw, words);
+    }
+    match distance(line, functions) {
+        Ok(distance) if distance < CRITICAL => None,
+        Ok(distance) => Some(format!("the distance is {distance}")),
+        Err(error) => Some(error),
+    }
+}
+
 #[test]
 fn draws_follow_their_distributions() {
     let mut faults = Vec::new();
     for topic in chosen_topics("draws") {
-        faults.par_extend(topic.lines.par_iter().filter_map(|(place, line)| match distance(line, &topic.functions) {
-            Ok(distance) if distance < CRITICAL => None,
-            Ok(distance) => Some(format!("{place}: {line}\n  the distance is {distance}")),
-            Err(error) => Some(format!("{place}: {line}\n  {error}")),
-        }));
+        let described = |(place, line): &(String, String)| {
+            fault(line, &topic.functions).map(|fault| format!("{place}: {line}\n  {fault}"))
+        };
+        faults.par_extend(topic.lines.par_iter().filter_map(described));
     }
     assert_none(&faults);
 }

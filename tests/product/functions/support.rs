@@ -8,7 +8,7 @@ use manychain::stan::builtin_names;
 
 use super::suite::{Case, Topic, assert_none, topics};
 
-/// The names in some Stan code. A solver's or a tuple's code may be in its topic's functions.
+/// The names in some Stan code.
 fn words(code: &str) -> impl Iterator<Item = String> {
     code.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned)
 }
@@ -79,7 +79,7 @@ fn generated_part() -> String {
         by_suffixes.entry(format!("`_{}`", suffixes.join("` `_"))).or_default().push(family);
     }
     let rows = by_suffixes.iter().map(|(suffixes, families)| format!("| {suffixes} | {} |\n", families.join(", ")));
-    let on_gpu = exercised(|case| !case.cpu_only);
+    let on_gpu = exercised(|case| !case.has_tag("cpu"));
     let cpu_only = supported().into_iter().filter(|&name| !name.ends_with("_rng") && !on_gpu.contains(name));
     let unsupported = builtin_names().into_iter().filter(|name| !library::supports(name));
     format!(
