@@ -145,9 +145,17 @@ real beta_neg_binomial_tail(int n, real r, real alpha, real beta, int above) {
   return beta_race_tail(r, n + 1.0, alpha, beta, !above);
 }
 
-real beta_neg_binomial_lcdf(int n, real r, real alpha, real beta) { return beta_neg_binomial_tail(n, r, alpha, beta, 0); }
-real beta_neg_binomial_lccdf(int n, real r, real alpha, real beta) { return beta_neg_binomial_tail(n, r, alpha, beta, 1); }
-real beta_neg_binomial_cdf(int n, real r, real alpha, real beta) { return exp(beta_neg_binomial_tail(n, r, alpha, beta, 0)); }
+real beta_neg_binomial_lcdf(int n, real r, real alpha, real beta) {
+  return beta_neg_binomial_tail(n, r, alpha, beta, 0);
+}
+
+real beta_neg_binomial_lccdf(int n, real r, real alpha, real beta) {
+  return beta_neg_binomial_tail(n, r, alpha, beta, 1);
+}
+
+real beta_neg_binomial_cdf(int n, real r, real alpha, real beta) {
+  return exp(beta_neg_binomial_tail(n, r, alpha, beta, 0));
+}
 
 int beta_neg_binomial_rng(real r, real alpha, real beta) {
   check_positive_finite(r);

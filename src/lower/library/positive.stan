@@ -314,9 +314,17 @@ real pareto_type_2_tail(real y, real mu, real lambda, real alpha, int above) {
   return exponential_tail(log1p(standardized(y, mu, lambda)), alpha, above);
 }
 
-real pareto_type_2_lcdf(real y, real mu, real lambda, real alpha) { return pareto_type_2_tail(y, mu, lambda, alpha, 0); }
-real pareto_type_2_lccdf(real y, real mu, real lambda, real alpha) { return pareto_type_2_tail(y, mu, lambda, alpha, 1); }
-real pareto_type_2_cdf(real y, real mu, real lambda, real alpha) { return exp(pareto_type_2_tail(y, mu, lambda, alpha, 0)); }
+real pareto_type_2_lcdf(real y, real mu, real lambda, real alpha) {
+  return pareto_type_2_tail(y, mu, lambda, alpha, 0);
+}
+
+real pareto_type_2_lccdf(real y, real mu, real lambda, real alpha) {
+  return pareto_type_2_tail(y, mu, lambda, alpha, 1);
+}
+
+real pareto_type_2_cdf(real y, real mu, real lambda, real alpha) {
+  return exp(pareto_type_2_tail(y, mu, lambda, alpha, 0));
+}
 
 real pareto_type_2_rng(real mu, real lambda, real alpha) {
   check_positive_finite(lambda);

@@ -7,7 +7,7 @@ real half_log_two_pi() {
   return 0.91893853320467274;
 }
 
-// As a term of a density, this marks its support. Outside it the other terms must keep finite derivatives, for mixtures.
+// As a term of a density, this marks its support. For mixtures, the other terms must keep finite derivatives outside.
 real log_indicator(int holds) {
   return holds ? 0 : negative_infinity();
 }

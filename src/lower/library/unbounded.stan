@@ -146,9 +146,17 @@ real skew_double_exponential_tail(real y, real mu, real sigma, real tau, int abo
   return z < 0 ? log(near_mass) + 2 * far_mass * z : log1p(-far_mass * exp(-2 * near_mass * z));
 }
 
-real skew_double_exponential_lcdf(real y, real mu, real sigma, real tau) { return skew_double_exponential_tail(y, mu, sigma, tau, 0); }
-real skew_double_exponential_lccdf(real y, real mu, real sigma, real tau) { return skew_double_exponential_tail(y, mu, sigma, tau, 1); }
-real skew_double_exponential_cdf(real y, real mu, real sigma, real tau) { return exp(skew_double_exponential_tail(y, mu, sigma, tau, 0)); }
+real skew_double_exponential_lcdf(real y, real mu, real sigma, real tau) {
+  return skew_double_exponential_tail(y, mu, sigma, tau, 0);
+}
+
+real skew_double_exponential_lccdf(real y, real mu, real sigma, real tau) {
+  return skew_double_exponential_tail(y, mu, sigma, tau, 1);
+}
+
+real skew_double_exponential_cdf(real y, real mu, real sigma, real tau) {
+  return exp(skew_double_exponential_tail(y, mu, sigma, tau, 0));
+}
 
 real skew_double_exponential_rng(real mu, real sigma, real tau) {
   check_probability(tau);
@@ -211,9 +219,17 @@ real exp_mod_normal_tail(real y, real mu, real sigma, real lambda, int above) {
   return above ? log_above : log1m_exp(log_above);
 }
 
-real exp_mod_normal_lcdf(real y, real mu, real sigma, real lambda) { return exp_mod_normal_tail(y, mu, sigma, lambda, 0); }
-real exp_mod_normal_lccdf(real y, real mu, real sigma, real lambda) { return exp_mod_normal_tail(y, mu, sigma, lambda, 1); }
-real exp_mod_normal_cdf(real y, real mu, real sigma, real lambda) { return exp(exp_mod_normal_tail(y, mu, sigma, lambda, 0)); }
+real exp_mod_normal_lcdf(real y, real mu, real sigma, real lambda) {
+  return exp_mod_normal_tail(y, mu, sigma, lambda, 0);
+}
+
+real exp_mod_normal_lccdf(real y, real mu, real sigma, real lambda) {
+  return exp_mod_normal_tail(y, mu, sigma, lambda, 1);
+}
+
+real exp_mod_normal_cdf(real y, real mu, real sigma, real lambda) {
+  return exp(exp_mod_normal_tail(y, mu, sigma, lambda, 0));
+}
 
 real exp_mod_normal_rng(real mu, real sigma, real lambda) {
   check_positive_finite(lambda);

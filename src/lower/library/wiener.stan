@@ -60,7 +60,7 @@ real wiener_earliest(real t, real a, real w, real v) {
   return value_of(1 / (1 / t + (74 + 2 * abs(v) * a * w) / square(a * w)));
 }
 
-// The log of the integral of the density times `level + slope * time`. It runs over the log of time, where it is smooth.
+// The log of the integral of the density times `level + slope * time`. It runs over log time, where it is smooth.
 real wiener_log_mass(real from, real to, int panels, real level, real slope, real a, real w, real v, real sd_v) {
   array[24] real nodes = legendre_nodes();
   array[24] real weights = legendre_weights();
