@@ -43,6 +43,14 @@ impl Effects {
         effects
     }
 
+    /// Adds what some other statements do.
+    pub fn extend(&mut self, other: Self) {
+        self.loaded.extend(other.loaded);
+        self.stored.extend(other.stored);
+        self.added.extend(other.added);
+        self.ordered |= other.ordered;
+    }
+
     pub fn writes(&self, memory: MemoryId) -> bool {
         self.stored.contains(&memory) || self.added.contains(&memory)
     }
@@ -137,6 +145,17 @@ impl Footprints {
             }
         });
         Self(footprints)
+    }
+
+    /// Adds the accesses of a loop over the same range.
+    pub fn extend(&mut self, other: Self) {
+        for (memory, theirs) in other.0 {
+            let ours = self.0.entry(memory).or_insert_with(|| theirs.clone());
+            ours.truncate(theirs.len());
+            for (ours, theirs) in ours.iter_mut().zip(theirs) {
+                ours.take_if(|ours| Some(&*ours) != theirs.as_ref());
+            }
+        }
     }
 
     /// A dimension in which no two turns use the same index.

@@ -36,11 +36,23 @@ impl Node {
     }
 
     /// The memories for which the order of two statements matters.
-    fn conflicts(&self, later: &Self) -> impl Iterator<Item = MemoryId> {
-        let (first, second) = (&self.effects, &later.effects);
-        (first.written().filter(|&memory| second.touches(memory)))
-            .chain(second.written().filter(|memory| first.loaded.contains(memory)))
-            .filter(move |&memory| !(first.only_adds_to(memory) && second.only_adds_to(memory)))
+    fn conflicts<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = MemoryId> {
+        let mut both = [&self.effects, &later.effects];
+        both.sort_by_key(|effects| effects.loaded.len() + effects.stored.len() + effects.added.len());
+        let [fewer, more] = both;
+        (fewer.written().filter(move |&memory| more.touches(memory)))
+            .chain(fewer.loaded.iter().copied().filter(move |&memory| more.writes(memory)))
+            .filter(move |&memory| !(fewer.only_adds_to(memory) && more.only_adds_to(memory)))
+    }
+
+    /// Appends the body of a later loop, at a cost that does not grow with this one's.
+    fn absorb(&mut self, later: Self) {
+        let (Stmt::For(one), Stmt::For(mut two)) = (&mut self.stmt, later.stmt) else { unreachable!("both are loops") };
+        edit::substitute(&mut two.body, two.index, one.index.into());
+        one.body.extend(two.body);
+        self.uses.extend(later.uses);
+        self.effects.extend(later.effects);
+        self.footprints.iter_mut().zip(later.footprints).for_each(|(ours, theirs)| ours.extend(theirs));
     }
 
     fn must_precede(&self, later: &Self) -> bool {
@@ -89,10 +101,7 @@ impl Fuser<'_> {
         let is_local = |memory| matches!(self.program.memory(memory).role, Role::Local);
         (one.from, one.to, one.reversed) == (two.from, two.to, two.reversed)
             && !(first.effects.ordered && second.effects.ordered)
-            && first
-                .effects
-                .written()
-                .any(|memory| is_local(memory) && second.effects.touches(memory) && ones.aligned(twos, memory))
+            && first.conflicts(second).any(|memory| is_local(memory) && first.effects.writes(memory))
             && first.conflicts(second).all(|memory| ones.aligned(twos, memory))
     }
 
@@ -115,15 +124,8 @@ impl Fuser<'_> {
             })?;
         let moved = nodes.drain(first..=second).zip(first..);
         let (mut after, mut before): (Vec<_>, Vec<_>) = moved.partition(|(_, position)| follows.contains(position));
-        let (Stmt::For(mut one), Some(Stmt::For(two))) =
-            (after.remove(0).0.stmt, before.pop().map(|(node, _)| node.stmt))
-        else {
-            unreachable!("both are loops")
-        };
-        let mut body = two.body;
-        edit::substitute(&mut body, two.index, one.index.into());
-        one.body.extend(body);
-        let (position, joined) = (first + before.len(), self.node(Stmt::For(one)));
+        let (mut joined, position) = (after.remove(0).0, first + before.len() - 1);
+        joined.absorb(before.pop()?.0);
         let [before, after] = [before, after].map(|nodes| nodes.into_iter().map(|(node, _)| node));
         nodes.splice(first..first, before.chain([joined]).chain(after));
         Some(position)
