@@ -81,21 +81,30 @@ fn ranges(variables: &[Variable], text: &str) -> Result<Vec<Range<usize>>> {
         Error::usage(format!("cannot read the name `{text}`")).note("write a name such as `beta` or `line[1,3]`")
     })?;
     let is_named = |variable: &&Variable| {
-        variable.name.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        variable.name.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
     };
     let found = variables.iter().filter(is_named).map(|variable| part(variable, &indexes, text));
     let found = found.collect::<Result<Vec<_>>>()?;
     if found.is_empty() {
         let message = format!("`{name}` is not a parameter, a transformed parameter or a generated quantity");
-        return Err(Error::usage(message).suggest(name, variables.iter().map(|variable| variable.name.as_str())));
+        return Err(Error::usage(message).suggest(&name, variables.iter().map(|variable| variable.name.as_str())));
     }
     Ok(found)
 }
 
-fn split(text: &str) -> Option<(&str, Vec<usize>)> {
-    let Some((name, rest)) = text.split_once('[') else { return Some((text, Vec::new())) };
-    let indexes = rest.strip_suffix(']')?.split(',').map(|index| index.trim().parse().ok());
-    Some((name, indexes.collect::<Option<_>>()?))
+/// `pairs[2].1[3]` is the elements of `pairs.1` under the indexes 2 and 3.
+fn split(text: &str) -> Option<(String, Vec<usize>)> {
+    let (mut names, mut indexes) = (Vec::new(), Vec::new());
+    for part in text.split('.') {
+        let (name, rest) = part.split_once('[').map_or((part, None), |(name, rest)| (name, Some(rest)));
+        names.push(name);
+        if let Some(rest) = rest {
+            for index in rest.strip_suffix(']')?.split(',') {
+                indexes.push(index.trim().parse().ok()?);
+            }
+        }
+    }
+    Some((names.join("."), indexes))
 }
 
 /// The elements under some leading indexes.

@@ -272,6 +272,8 @@ pub struct Variable {
     pub span: Span,
     pub integer: bool,
     pub sizes: Vec<usize>,
+    /// For each tuple around it, outermost first, how many of the sizes belong to the arrays around that tuple.
+    pub members: Vec<usize>,
     /// Where its elements are in the output of [`Model::generate`], the last index running fastest.
     pub elements: std::ops::Range<usize>,
     /// Where a parameter is in a position. It is empty for the others.
@@ -286,9 +288,16 @@ pub enum Origin {
 }
 
 impl Variable {
-    /// Stan's name for an element, such as `line[1,3]`. The offset counts from the variable's first element.
+    /// Stan's name for an element, such as `line[1,3]` or `pairs[2].1`. The offset counts from the variable's first element.
     pub fn element_name(&self, offset: usize) -> String {
-        crate::data::element_name(&self.name, &self.sizes, offset)
+        let ends = self.members.iter().copied().chain([self.sizes.len()]);
+        let (mut start, mut parts) = (0, Vec::new());
+        for (part, end) in self.name.split('.').zip(ends) {
+            let inner: usize = self.sizes[end..].iter().product();
+            parts.push(crate::data::element_name(part, &self.sizes[start..end], offset / inner.max(1)));
+            start = end;
+        }
+        parts.join(".")
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Leaf<'a> {
     /// With the dimensions of the arrays around its tuples.
     pub ty: Type,
     pub sizes: Indexes,
+    /// See [`ir::Variable::members`].
+    pub members: Vec<usize>,
     pub constraint: &'a Constraint,
 }
 
@@ -56,13 +58,13 @@ fn leaves<'a>(
     match ty {
         SizedType::Numbers { ty, constraint, .. } => {
             let ty = outer.iter().fold(ty.clone(), |ty, _| Type::Array(Box::new(ty)));
-            vec![Leaf { name: name.to_owned(), ty, sizes: all, constraint }]
+            vec![Leaf { name: name.to_owned(), ty, sizes: all, members: Vec::new(), constraint }]
         }
-        SizedType::Tuple { members, .. } => members
-            .iter()
-            .zip(1..)
-            .flat_map(|(member, at)| leaves(&format!("{name}.{at}"), member, &all, sizes))
-            .collect(),
+        SizedType::Tuple { members, .. } => {
+            let inner =
+                members.iter().zip(1..).flat_map(|(member, at)| leaves(&format!("{name}.{at}"), member, &all, sizes));
+            inner.map(|leaf| Leaf { members: [&[all.len()], &leaf.members[..]].concat(), ..leaf }).collect()
+        }
     }
 }
 

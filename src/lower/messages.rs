@@ -1,10 +1,10 @@
 //! Checks, and the text of their failures and of `print`.
 
 use super::lowerer::Lowerer;
-use super::value::{Array, Val, plus};
+use super::value::{Val, plus};
 use crate::error::{Error, Result, Span};
 use crate::ir::{Binary, Site, SiteId, Value};
-use crate::stan::tree::Printable;
+use crate::stan::tree::{Printable, Type};
 
 /// The most elements of a container that a failure's message spells out.
 const SPELLED_ELEMENTS: i32 = 16;
@@ -145,28 +145,28 @@ impl Lowerer<'_> {
         for item in items {
             match item {
                 Printable::Text(text) => self.write(Message::new(text))?,
-                Printable::Value(expr) => self.expr(expr).and_then(|val| self.print_val(&val))?,
+                Printable::Value(expr) => self.expr(expr).and_then(|val| self.print_val(&val, &expr.ty))?,
             }
         }
         self.write(Message::new("\n"))
     }
 
-    fn print_val(&mut self, val: &Val) -> Result<()> {
-        match val {
-            Val::Scalar(value) => self.write(Message::new("").value(*value)),
-            Val::Tuple(members) => {
-                for (position, member) in members.iter().enumerate() {
+    fn print_val(&mut self, val: &Val, ty: &Type) -> Result<()> {
+        match ty {
+            Type::Int | Type::Real => self.write(Message::new("").value(val.scalar())),
+            Type::Tuple(types) => {
+                for (position, (member, ty)) in val.members().iter().zip(types).enumerate() {
                     self.write(Message::new(if position == 0 { "(" } else { "," }))?;
-                    self.print_val(member)?;
+                    self.print_val(member, ty)?;
                 }
                 self.write(Message::new(")"))
             }
-            Val::Array(Array { sizes, .. }) => {
+            _ => {
                 self.write(Message::new("["))?;
-                self.each(&sizes[..1], |this, index| {
+                self.each(&val.sizes()[..1], |this, index| {
                     this.when(index[0], |this| this.write(Message::new(",")))?;
                     let part = val.part(&mut this.builder, index);
-                    this.print_val(&part)
+                    this.print_val(&part, &ty.indexed())
                 })?;
                 self.write(Message::new("]"))
             }

@@ -243,7 +243,8 @@ impl<'a> Compiler<'a> {
                 lowerer.write_all(&rest.reshaped(&leaf.sizes), &array, Builder::add)?;
                 end = elements.end;
                 let (integer, span, coordinates) = (array.ty == Type::Int, declaration.span, coordinates.clone());
-                variables.push(ir::Variable { name: leaf.name, origin, span, integer, sizes, elements, coordinates });
+                let (name, members) = (leaf.name, leaf.members);
+                variables.push(ir::Variable { name, origin, span, integer, sizes, members, elements, coordinates });
             }
         }
         lowerer.builder.program().memories[output.index()].role = Role::Output { size: end };

@@ -204,3 +204,14 @@ fn a_check_that_the_data_fail_says_where_in_the_data() {
         assert_eq!(Compiler::new(&program, &Data::new(), 1).unwrap().model().unwrap_err().message, message);
     }
 }
+
+#[test]
+fn an_array_of_tuples_is_named_and_printed_as_stan_writes_it() {
+    let text =
+        "transformed data { print({(1.5, {1, 2}), (2.5, {3, 4})}); } parameters { array[2] tuple(real, vector[3]) t; }";
+    let program = stan::check(&mut Sources::new("model.stan", text)).unwrap();
+    let compiler = Compiler::new(&program, &Data::new(), 1).unwrap();
+    assert_eq!(compiler.printed(), "[(1.5,[1,2]),(2.5,[3,4])]\n");
+    let variables = compiler.model().unwrap().variables;
+    assert_eq!([variables[0].element_name(1), variables[1].element_name(3)], ["t[2].1", "t[2].2[1]"]);
+}
