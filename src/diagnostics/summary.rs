@@ -104,7 +104,7 @@ impl Summariser {
             Err(Degenerate::Constant(value)) => return self.point_mass(value),
         };
         let mixing = varying.mixing(&self.scores);
-        let moments = varying.moments();
+        let moments = varying.moments(mixing.map_or(f64::INFINITY, |mixing| mixing.ess()));
         Summary {
             character: moments.err().unwrap_or(Character::Ordinary),
             mean: moments.ok().map(|(mean, ..)| mean),
@@ -175,7 +175,7 @@ impl<'a> Varying<'a> {
     }
 
     /// The mean, the sd and the mean's MCSE, or why there are none.
-    fn moments(&mut self) -> Result<(f64, f64, Option<f64>), Character> {
+    fn moments(&mut self, ess: f64) -> Result<(f64, f64, Option<f64>), Character> {
         let [least, median, greatest] = [0.0, 0.5, 1.0].map(|probability| self.ranks.quantile(probability));
         // Measuring from the median in units of the reach keeps huge draws from overflowing and close ones apart.
         let reach = (greatest - median).max(median - least).max(f64::MIN_POSITIVE);
@@ -187,7 +187,7 @@ impl<'a> Varying<'a> {
         let deviation = |draw: f64| (draw - median) * unit - shift;
         let sd = reach * (sum_of(self.draws, |draw| deviation(draw) * deviation(draw)) / (count - 1.0)).sqrt();
         let deviations: Vec<f32> = self.draws.iter().map(|&draw| deviation(draw) as f32).collect();
-        if tails::are_heavy(&deviations, &mut self.ranks) {
+        if tails::are_heavy(&deviations, &mut self.ranks, ess) {
             return Err(Character::HeavyTailed);
         }
         let mcse = Series::new(deviations, self.layout).map(|series| sd / series.ess().sqrt());

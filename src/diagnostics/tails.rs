@@ -6,19 +6,21 @@ use super::ranks::Ranks;
 const CRITICAL_SHAPE: f64 = 0.5;
 /// The standard errors by which an estimate must pass the critical shape.
 const MARGIN: f64 = 1.5;
-const SHORTEST_TAIL: usize = 20;
-/// The variance is well estimated, whatever the shape, while the fourth powers' sum is below this share of the
-/// squares' sum squared.
+const SHORTEST_TAIL: f64 = 20.0;
+/// The variance is well estimated, whatever the shape, while the kurtosis is below this share of the effective draws.
 const SETTLED_VARIANCE: f64 = 0.005;
 
-/// `deviations` are the draws less their mean, on a scale at which none exceeds two.
-pub fn are_heavy(deviations: &[f32], ranks: &mut Ranks<'_>) -> bool {
+/// `deviations` are the draws less their mean, on a scale at which none exceeds two. They are worth `ess` independent
+/// ones, and that sets how far out the tail can be trusted to have been explored.
+pub fn are_heavy(deviations: &[f32], ranks: &mut Ranks<'_>, ess: f64) -> bool {
     let count = deviations.len();
-    let length = (count / 5).min((4.0 * (count as f64).sqrt()) as usize);
-    if length < SHORTEST_TAIL || concentration(deviations) < SETTLED_VARIANCE {
+    let ess = ess.min(count as f64);
+    let effective_length = (ess / 5.0).min(4.0 * ess.sqrt());
+    if effective_length < SHORTEST_TAIL || kurtosis(deviations) < SETTLED_VARIANCE * ess {
         return false;
     }
-    let limit = CRITICAL_SHAPE + MARGIN * (1.0 + CRITICAL_SHAPE) / (length as f64).sqrt();
+    let length = (effective_length / ess * count as f64) as usize;
+    let limit = CRITICAL_SHAPE + MARGIN * (1.0 + CRITICAL_SHAPE) / effective_length.sqrt();
     let lower: Vec<f64> = ranks.sorted(0..length + 1).iter().rev().map(|draw| -draw).collect();
     let upper = ranks.sorted(count - length - 1..count);
     // A tail can have a heavy shape and still be too short to matter, as where draws pile up against a bound.
@@ -27,7 +29,7 @@ pub fn are_heavy(deviations: &[f32], ranks: &mut Ranks<'_>) -> bool {
     [upper, &lower].into_iter().any(|tail| reach(tail) > longest / 4.0 && shape(tail).is_some_and(|k| k > limit))
 }
 
-fn concentration(deviations: &[f32]) -> f64 {
+fn kurtosis(deviations: &[f32]) -> f64 {
     let (mut squares, mut fourths) = ([0.0f32; 8], [0.0f32; 8]);
     for chunk in deviations.chunks(8) {
         for ((square, fourth), deviation) in squares.iter_mut().zip(&mut fourths).zip(chunk) {
@@ -35,7 +37,7 @@ fn concentration(deviations: &[f32]) -> f64 {
             *fourth += (deviation * deviation) * (deviation * deviation);
         }
     }
-    f64::from(fourths.iter().sum::<f32>() / squares.iter().sum::<f32>().powi(2))
+    deviations.len() as f64 * f64::from(fourths.iter().sum::<f32>() / squares.iter().sum::<f32>().powi(2))
 }
 
 /// The generalised Pareto shape of a sorted tail's excesses over its first value (Zhang and Stephens, 2009).
@@ -48,7 +50,7 @@ fn shape(tail: &[f64]) -> Option<f64> {
         return None;
     }
     let shape_at = |theta: f64| excesses.iter().map(|excess| (-theta * excess).ln_1p()).sum::<f64>() / count;
-    let points = 20 + count.sqrt() as usize;
+    let points = 20 + (count.sqrt() as usize).min(20);
     let profile = |point: usize| {
         let theta = 1.0 / largest + (1.0 - (points as f64 / (point as f64 + 0.5)).sqrt()) / (3.0 * quartile);
         let shape = shape_at(theta);

@@ -1,14 +1,15 @@
 //! Tuning the metric, the step size and the trajectory length in windows, until they and the chains have settled.
 
 use nalgebra::DVector;
-use rand::seq::IndexedRandom;
 
 use super::audit::{Audit, audit_all};
-use super::chains::{Chains, percentile, stuck_streak};
+use super::chains::{Chains, stuck_streak};
 use super::fit::{Fit, Stop};
-use super::geometry::{Cloud, Effort, FIRST_RANK, LAST_RANK, Sample};
-use super::settling::Settling;
-use super::tuning::Tuning;
+use super::geometry::{Cloud, Effort, FIRST_RANK, LAST_RANK};
+use super::replace::{floor, replace_low, replace_negligible, replace_stuck};
+use super::settling::{Settling, Standing};
+use super::tuning::{Tuning, cautious_step};
+use crate::backend::Metric;
 use crate::diagnostics::Layout;
 
 const WINDOWS: [usize; 8] = [8, 8, 12, 18, 26, 38, 56, 64];
@@ -19,8 +20,9 @@ const WORTHWHILE_GAIN: f64 = 1.25;
 const STEADY_STEP: f64 = 0.35;
 /// Trajectories of more steps than this make it worth looking for a richer metric.
 const LONG_TRAJECTORY: f64 = 24.0;
-/// A coordinate is running away if its sd grows by this factor over the last three windows, or passes this size.
-const RUNAWAY_GROWTH: f64 = 30.0;
+/// A coordinate may be running away if its sd has grown by this factor.
+const RUNAWAY_GROWTH: f64 = 1e3;
+/// At this sd it surely is.
 const RUNAWAY_SIZE: f64 = 1e30;
 
 /// The warm-up of superchains.
@@ -28,23 +30,35 @@ pub struct Adaptation {
     pub tuning: Tuning,
     layout: Layout,
     rank: usize,
-    /// The sd of each coordinate in the last few windows.
-    spreads: Vec<DVector<f64>>,
+    /// The sd of each coordinate in the last window, and the least in any.
+    spreads: DVector<f64>,
+    least_spreads: DVector<f64>,
     windows: u32,
-    settled: bool,
 }
 
 /// What one window showed.
 struct Window {
-    sample: Sample,
+    cloud: Cloud,
     /// The logarithm of the step size after each iteration of the second half.
     log_steps: Vec<f64>,
+    standing: Standing,
+}
+
+struct Review {
+    /// Under the new metric.
+    reach: f64,
+    /// How many times larger a step the new metric should allow.
+    step_gain: f64,
+    /// Whether the step size has stopped moving.
+    steady: bool,
+    /// Whether the chains and the present tuning are ready to sample.
     settled: bool,
 }
 
 impl Adaptation {
     pub fn new(tuning: Tuning, layout: Layout) -> Self {
-        Self { tuning, layout, rank: FIRST_RANK, spreads: Vec::new(), windows: 0, settled: false }
+        let (spreads, least_spreads) = (DVector::zeros(0), DVector::zeros(0));
+        Self { tuning, layout, rank: FIRST_RANK, spreads, least_spreads, windows: 0 }
     }
 
     /// Ends as soon as everything has settled.
@@ -73,16 +87,19 @@ impl Adaptation {
         self.through(fit, chains, &lengths, lengths.len()).await
     }
 
-    /// The coordinates that were still spreading fast when warm-up ended.
+    /// The coordinates that have spread enormously.
     pub fn runaways(&self) -> Vec<usize> {
-        let (Some(first), Some(last)) = (self.spreads.first(), self.spreads.last()) else { return Vec::new() };
-        let growing = |at: usize| self.windows as usize >= WINDOWS.len() && last[at] > RUNAWAY_GROWTH * first[at];
-        (0..last.len()).filter(|&at| !self.settled && (growing(at) || last[at] > RUNAWAY_SIZE)).collect()
+        (0..self.spreads.len()).filter(|&at| self.spreads[at] > RUNAWAY_GROWTH * self.least_spreads[at]).collect()
     }
 
     /// Whether some coordinate has run so far that no more warm-up could help.
     pub fn is_lost(&self) -> bool {
-        self.spreads.last().is_some_and(|spreads| spreads.max() > RUNAWAY_SIZE)
+        self.spreads.iter().any(|&spread| spread > RUNAWAY_SIZE)
+    }
+
+    pub async fn audit(&mut self, fit: &mut Fit<'_>, chains: &mut Chains) -> Result<Audit, Stop> {
+        let (step_size, steps) = self.tuning.next_trajectory();
+        audit_all(fit, chains, step_size, steps).await
     }
 
     /// Runs windows of these lengths. The first `required` of them do not end it even if all has settled.
@@ -93,42 +110,62 @@ impl Adaptation {
         lengths: &[usize],
         required: usize,
     ) -> Result<(), Stop> {
+        let mut was_split = false;
         for (number, &length) in lengths.iter().enumerate() {
             self.windows += 1;
-            self.replace_low(fit, chains).await?;
-            let Window { sample, log_steps, settled } = self.window(fit, chains, length).await?;
-            self.spreads.drain(..self.spreads.len().saturating_sub(3));
-            self.spreads.push(sample.spreads());
-
-            let refit = sample.fit_metric(&chains.metric, Effort { rank: self.rank, step_work: fit.step_work });
-            let (reach, refit_reach) = (sample.reach(&chains.metric), sample.reach(&refit));
-            let step_gain = sample.stiffness(&chains.metric) / sample.stiffness(&refit);
-            let steady = (log_steps[log_steps.len() - 1] - log_steps[0]).abs() < STEADY_STEP;
-            self.tuning.step_size = (log_steps.iter().sum::<f64>() / log_steps.len() as f64).exp();
-            self.tuning.reach = reach;
-            let richer = self.enrich(fit, refit.stretch.len());
-            self.settled = settled && steady && !richer && reach < WORTHWHILE_GAIN * refit_reach;
-            trace!(
-                "window {length}: eps {:.3} reach {reach:.2} -> {refit_reach:.2} gain {step_gain:.2} rank {} settled {settled} steady {steady} grads {}",
-                self.tuning.step_size,
-                refit.stretch.len(),
-                fit.spent.gradients
-            );
-
+            replace_low(fit, chains, self.layout, self.windows > 1).await?;
+            let window = self.window(fit, chains, length).await?;
+            let (refit, review) = self.review(fit, chains, &window);
             let last = number + 1 == lengths.len();
-            let done = last || self.is_lost() || (self.settled && number >= required);
-            let everyone = self.tuning.clone().next_trajectory();
-            if (done || !steady) && audit_all(fit, chains, everyone.0, everyone.1).await? == Audit::Climbed && !last {
-                self.tuning.step_size = 0.5 * (fit.model.dimension as f64).powf(-0.25);
+            let restarted = !last
+                && window.standing >= Standing::Apart
+                && self.windows > 1
+                && replace_negligible(fit, chains, self.layout, &window.cloud).await?;
+            // More warm-up will not join modes that have stayed separate for two windows.
+            let split = window.standing == Standing::Split && !restarted;
+            let finished = (review.settled || (split && was_split)) && number >= required;
+            was_split = split;
+
+            let done = last || finished || self.is_lost();
+            // Rounding shows itself as a step size that keeps falling.
+            if (done || !review.steady) && self.audit(fit, chains).await? == Audit::Climbed && !last {
+                self.tuning.step_size = cautious_step(fit.model.dimension);
             } else if done {
                 break;
-            } else if step_gain.is_finite() {
-                self.tuning.scale_step(step_gain.clamp(0.5, 4.0));
+            } else {
+                self.tuning.transfer(review.step_gain);
             }
-            (chains.metric, self.tuning.reach) = (refit, refit_reach);
+            (chains.metric, self.tuning.reach) = (refit, review.reach);
             chains.place(fit).await?;
         }
         Ok(())
+    }
+
+    /// Settles the tuning for the present metric, and fits a new one.
+    fn review(&mut self, fit: &Fit<'_>, chains: &Chains, window: &Window) -> (Metric, Review) {
+        let floor = floor(fit, chains, self.layout);
+        let (sample, log_steps) = (window.cloud.above(floor), &window.log_steps);
+        self.spreads = sample.spreads();
+        self.least_spreads =
+            if self.windows == 1 { self.spreads.clone() } else { self.least_spreads.inf(&self.spreads) };
+        self.tuning.step_size = (log_steps.iter().sum::<f64>() / log_steps.len() as f64).exp();
+        self.tuning.reach = sample.reach(&chains.metric);
+
+        let refit = sample.fit_metric(&chains.metric, Effort { rank: self.rank, step_work: fit.step_work });
+        let (reach, step_gain) = (sample.reach(&refit), sample.stiffness(&chains.metric) / sample.stiffness(&refit));
+        let improving = self.enrich(fit, refit.stretch.len()) || self.tuning.reach > WORTHWHILE_GAIN * reach;
+        let steady = (log_steps[log_steps.len() - 1] - log_steps[0]).abs() < STEADY_STEP;
+        let none_low = chains.log_densities.iter().all(|&log_density| log_density >= floor);
+        let settled = window.standing == Standing::Settled && none_low && steady && !improving;
+        trace!(
+            "window: eps {:.3} reach {:.2} -> {reach:.2} gain {step_gain:.2} rank {} {:?} steady {steady} grads {}",
+            self.tuning.step_size,
+            self.tuning.reach,
+            refit.stretch.len(),
+            window.standing,
+            fit.spent.gradients
+        );
+        (refit, Review { reach, step_gain, steady, settled })
     }
 
     /// Looks at more directions from now on, if trajectories are long though the last fit used most that it could.
@@ -150,12 +187,13 @@ impl Adaptation {
         let most_steps = 8 << self.windows.min(16);
         let (mut cloud, mut settling) = (Cloud::new(fit.model.dimension), Settling::new(chains, self.layout));
         let (mut streaks, mut log_steps) = (vec![0; chains.count()], Vec::new());
+        let stuck = stuck_streak(self.tuning.target_acceptance);
         for left in (0..length).rev() {
             let (step_size, steps) = self.tuning.next_trajectory();
             let moves = chains.iterate(fit, step_size, steps.min(most_steps)).await?;
-            self.tuning.learn(&moves);
             moves.iter().zip(&mut streaks).for_each(|(judged, streak)| judged.extend(streak));
-            self.replace_stuck(fit, chains, &mut streaks).await?;
+            self.tuning.learn(&moves, streaks.iter().filter(|&&streak| streak + 1 >= stuck).count());
+            replace_stuck(fit, chains, self.layout, &mut streaks, stuck).await?;
             settling.record(chains, left < half);
             if left < half {
                 log_steps.push(self.tuning.step_size.ln());
@@ -165,66 +203,6 @@ impl Adaptation {
             }
             fit.report_warmup();
         }
-        let floor = self.floor(fit, chains);
-        let settled = chains.log_densities.iter().all(|&log_density| log_density >= floor) && settling.is_settled();
-        Ok(Window { sample: cloud.above(floor), log_steps, settled })
+        Ok(Window { cloud, log_steps, standing: settling.standing() })
     }
-
-    /// The log density below which a chain is *low*: it has been left behind.
-    fn floor(&self, fit: &Fit<'_>, chains: &Chains) -> f64 {
-        let median =
-            |superchain| percentile(self.layout.members(superchain).map(|chain| chains.log_densities[chain]), 0.5);
-        (0..self.layout.superchains).map(median).fold(f64::NEG_INFINITY, f64::max) - fit.gap()
-    }
-
-    async fn replace_stuck(&self, fit: &mut Fit<'_>, chains: &mut Chains, streaks: &mut [u32]) -> Result<(), Stop> {
-        let limit = stuck_streak(self.tuning.target_acceptance);
-        let sources = self.siblings(fit, |chain| streaks[chain] < limit);
-        for (chain, _) in sources.iter().enumerate().filter(|&(chain, &source)| chain != source) {
-            streaks[chain] = 0;
-        }
-        copy(fit, chains, &sources).await
-    }
-
-    async fn replace_low(&self, fit: &mut Fit<'_>, chains: &mut Chains) -> Result<(), Stop> {
-        let floor = self.floor(fit, chains);
-        let healthy = |chain: usize| chains.log_densities[chain] >= floor;
-        let mut sources = self.siblings(fit, healthy);
-        let all_healthy: Vec<usize> = (0..chains.count()).filter(|&chain| healthy(chain)).collect();
-        for members in (0..self.layout.superchains).map(|superchain| self.layout.members(superchain)) {
-            if self.windows > 1
-                && !members.clone().any(healthy)
-                && let Some(&source) = all_healthy.choose(&mut fit.random)
-            {
-                sources[members].fill(source);
-                fit.notice(format!(
-                    "Some chains stayed more than {:.0} below the best in log density, and were restarted from the \
-                     others during warm-up.",
-                    fit.gap()
-                ));
-            }
-        }
-        copy(fit, chains, &sources).await
-    }
-
-    /// For each chain, itself if it is healthy, or else a healthy member of its superchain if there is one.
-    /// State never crosses between superchains, or nested R-hat could not tell that they disagree.
-    fn siblings(&self, fit: &mut Fit<'_>, healthy: impl Fn(usize) -> bool) -> Vec<usize> {
-        let mut sources: Vec<usize> = (0..self.layout.chains).collect();
-        for superchain in 0..self.layout.superchains {
-            let (fine, ailing): (Vec<usize>, Vec<usize>) =
-                self.layout.members(superchain).partition(|&chain| healthy(chain));
-            for chain in ailing {
-                sources[chain] = fine.choose(&mut fit.random).copied().unwrap_or(chain);
-            }
-        }
-        sources
-    }
-}
-
-async fn copy(fit: &mut Fit<'_>, chains: &mut Chains, sources: &[usize]) -> Result<(), Stop> {
-    if sources.iter().enumerate().any(|(chain, &source)| chain != source) {
-        chains.rearrange(fit, sources).await?;
-    }
-    Ok(())
 }

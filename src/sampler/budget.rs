@@ -10,7 +10,7 @@ pub const SUPERCHAINS: usize = 16;
 pub const FEWEST_WARMUP_CHAINS: usize = 2 * SUPERCHAINS;
 
 /// The gradients that a fit may spend on each effective draw asked for.
-const GRADIENTS_PER_DRAW: f64 = 1500.0;
+const GRADIENTS_PER_DRAW: f64 = 3000.0;
 /// The leapfrog steps that each chain may always take.
 const STEPS_PER_CHAIN: f64 = 20_000.0;
 /// The operations that the CPU may always spend: some seconds' worth.
@@ -42,7 +42,7 @@ pub fn chains(options: &Options, dimension: usize, step_work: f64, gpu: Option<A
 
 /// The chains of the search. More starts find more modes, so a cheap model gets more than it will keep.
 pub fn search_chains(kept: usize, step_work: f64, gpu: Option<AdapterKind>) -> usize {
-    let affordable = if gpu.is_none() { (1e6 / step_work) as usize / LANES * LANES } else { 0 };
+    let affordable = if gpu.is_none() { (5e5 / step_work) as usize / LANES * LANES } else { 0 };
     kept.max(affordable.min(256)).clamp(FEWEST_WARMUP_CHAINS, 512)
 }
 

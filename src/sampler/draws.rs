@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 /// The shares of transitions that may be divergent, violent or stuck.
 const DIVERGENT_LIMIT: f64 = 0.001;
 const VIOLENT_LIMIT: f64 = 0.005;
-const STUCK_LIMIT: f64 = 0.001;
+const STUCK_LIMIT: f64 = 0.003;
 /// What a draw costs beside its position, in numbers.
 const OVERHEAD: usize = size_of::<Transition>() / size_of::<f64>();
 /// The diagnostics need this many iterations of each chain, however many chains there are.

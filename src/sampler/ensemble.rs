@@ -1,7 +1,7 @@
 //! The default sampler: its phases in order, and what it tries when the draws fail their checks.
 
 use super::adapt::Adaptation;
-use super::audit::{Audit, audit_all};
+use super::audit::Audit;
 use super::chains::Chains;
 use super::collect::{Kept, collect};
 use super::device::ONLY_ON_CPU;
@@ -15,7 +15,7 @@ use super::{Device, Sampler, budget, nuts};
 use crate::diagnostics::{Cause, Problem};
 
 /// The draws for each effective draw past which a first attempt is better spent on more warm-up.
-const POOR_MIXING: f64 = 24.0;
+const POOR_MIXING: f64 = 40.0;
 /// The iterations that are discarded after the step size changes.
 const SETTLING_ITERATIONS: usize = 16;
 
@@ -28,8 +28,10 @@ enum Remedy {
     Discard,
 }
 
-/// The remedies that are left.
-struct Remedies(Vec<Remedy>);
+struct Remedies {
+    left: Vec<Remedy>,
+    used: Vec<Remedy>,
+}
 
 pub async fn run(fit: &mut Fit<'_>, chains: &mut Chains) -> Result<Outcome, Stop> {
     let (mut adaptation, kept) = warm_up(fit, chains).await?;
@@ -39,8 +41,7 @@ pub async fn run(fit: &mut Fit<'_>, chains: &mut Chains) -> Result<Outcome, Stop
         if fit.options.cancel.is_cancelled() {
             return Ok(outcome);
         }
-        let (step_size, steps) = adaptation.tuning.next_trajectory();
-        match audit_all(fit, chains, step_size, steps).await? {
+        match adaptation.audit(fit, chains).await? {
             Audit::Passed => {}
             Audit::Climbed => {
                 adaptation.until_settled(fit, chains).await?;
@@ -61,6 +62,7 @@ pub async fn run(fit: &mut Fit<'_>, chains: &mut Chains) -> Result<Outcome, Stop
                 drop(outcome);
                 apply(remedy, fit, chains, &mut adaptation).await?;
             }
+            None if remedies.needed_smaller_steps() => return Ok(outcome),
             None => return last_resort(fit, chains, outcome),
         }
     }
@@ -138,7 +140,7 @@ async fn apply(
 /// between modes or enter a funnel any better, and its fewer chains would only be less likely to notice.
 fn last_resort(fit: &mut Fit<'_>, chains: &mut Chains, failed: Outcome) -> Result<Outcome, Stop> {
     let options = fit.options;
-    let slow = |problem: &Problem| matches!(problem.cause, Cause::NotMixed | Cause::TooFewDraws | Cause::StuckChains);
+    let slow = |problem: &Problem| matches!(problem.cause, Cause::NotMixed | Cause::TooFewDraws);
     let automatic = [options.chains, options.warmup, options.draws].iter().all(Option::is_none);
     if failed.problems.is_empty() || !failed.problems.iter().all(slow) || !automatic || options.device == Device::Gpu {
         return Ok(failed);
@@ -163,15 +165,16 @@ impl Remedies {
     /// A user who fixes the length of warm-up gets no more of it.
     fn new(fit: &Fit<'_>) -> Self {
         use Remedy::{Discard, LongerWarmup, SmallerSteps};
-        Self(if fit.options.warmup.is_some() {
-            Vec::new()
-        } else {
-            vec![SmallerSteps, SmallerSteps, LongerWarmup, Discard]
-        })
+        let all = vec![SmallerSteps, SmallerSteps, LongerWarmup, Discard];
+        Self { left: if fit.options.warmup.is_some() { Vec::new() } else { all }, used: Vec::new() }
+    }
+
+    fn needed_smaller_steps(&self) -> bool {
+        self.used.contains(&Remedy::SmallerSteps)
     }
 
     fn has(&self, remedy: Remedy) -> bool {
-        self.0.contains(&remedy)
+        self.left.contains(&remedy)
     }
 
     /// Uses up the remedy that suits the problems, if one is left.
@@ -183,7 +186,8 @@ impl Remedies {
             [Cause::NotMixed | Cause::TooFewDraws | Cause::Improper, ..] => &[Remedy::LongerWarmup],
             _ => &[],
         };
-        let found = suitable.iter().find_map(|remedy| self.0.iter().position(|left| left == remedy))?;
-        Some(self.0.remove(found))
+        let found = suitable.iter().find_map(|remedy| self.left.iter().position(|left| left == remedy))?;
+        self.used.push(self.left.remove(found));
+        self.used.last().copied()
     }
 }

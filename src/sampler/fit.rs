@@ -8,6 +8,7 @@ use super::chains::Chains;
 use super::device::Hardware;
 use super::draws::Draws;
 use super::{Effort, Options, Progress, Run, Sampler, Work, ensemble, hmc, nuts};
+use crate::backend::gpu;
 use crate::diagnostics::{Layout, Problem};
 use crate::error::{Error, Result};
 use crate::ir::Model;
@@ -137,17 +138,5 @@ impl<'a> Fit<'a> {
 
 /// The gradient, and the integrator's own arithmetic.
 pub fn step_work(model: &Model) -> f64 {
-    operations(&model.gradient.body) + 10.0 * model.dimension as f64 + 100.0
-}
-
-fn operations(block: &[crate::ir::Stmt]) -> f64 {
-    use crate::ir::{Binary, Op, Stmt, Unary};
-    let work = |stmt: &Stmt| match stmt {
-        Stmt::For(counted) => counted.trips.mean * (2.0 + operations(&counted.body)),
-        Stmt::While { body, .. } => 16.0 * operations(body),
-        Stmt::Let(_, Op::Unary(Unary::Exp | Unary::Log | Unary::InvLogit | Unary::Log1pExp, _)) => 12.0,
-        Stmt::Let(_, Op::Binary(Binary::Pow | Binary::LogSumExp, ..)) => 35.0,
-        _ => 1.0 + stmt.blocks().map(|inner| operations(inner)).sum::<f64>(),
-    };
-    block.iter().map(work).sum()
+    gpu::gradient_work(model) + 10.0 * model.dimension as f64 + 100.0
 }

@@ -33,6 +33,7 @@ pub struct Cloud {
 
 /// Some of a cloud's points, one in each column, less their means.
 pub struct Sample {
+    mean_log_density: f64,
     centre: DVector<f64>,
     positions: DMatrix<f64>,
     gradients: DMatrix<f64>,
@@ -87,11 +88,34 @@ impl Cloud {
             (subtract_mean(&mut matrix), matrix)
         };
         let ((centre, positions), (_, gradients)) = (centred(&self.positions), centred(&self.gradients));
-        Sample { centre, positions, gradients }
+        let mean_log_density = kept.iter().map(|&at| self.origins[at].1).sum::<f64>() / kept.len() as f64;
+        Sample { mean_log_density, centre, positions, gradients }
     }
 }
 
 impl Sample {
+    pub fn count(&self) -> usize {
+        self.positions.ncols()
+    }
+
+    /// The least and the most that the logarithm of the mass around these points can be, less a constant.
+    ///
+    /// The entropy is at most that of a normal with the positions' variances, and at least that of one whose
+    /// precisions are the gradients' variances (Stam's inequality).
+    pub fn log_mass(&self, metric: &Metric) -> [f64; 2] {
+        let mut gradients = self.gradients.clone();
+        metric.whiten_gradient(&mut gradients);
+        let narrowest = row_variances(&gradients).map(f64::recip);
+        let widest = row_variances(&self.whitened(metric)).sup(&narrowest);
+        [narrowest, widest].map(|variances| self.mean_log_density + variances.map(f64::ln).sum() / 2.0)
+    }
+
+    fn whitened(&self, metric: &Metric) -> DMatrix<f64> {
+        let mut points = self.positions.clone();
+        Metric { centre: vec![0.0; self.centre.len()], ..metric.clone() }.whiten(&mut points);
+        points
+    }
+
     /// The sd of each coordinate.
     pub fn spreads(&self) -> DVector<f64> {
         row_variances(&self.positions).map(f64::sqrt)
@@ -130,8 +154,7 @@ impl Sample {
         if count < 2 {
             return 1.0;
         }
-        let mut points = self.positions.clone();
-        Metric { centre: vec![0.0; self.centre.len()], ..metric.clone() }.whiten(&mut points);
+        let points = self.whitened(metric);
         let (widest, marginal) = row_variances(&points).argmax();
         let crossed = |(found, measured): (usize, usize)| {
             let half = points.columns(found, count);
@@ -142,7 +165,7 @@ impl Sample {
             points.columns(measured, count).tr_mul(&direction.normalize()).norm_squared() / count as f64
         };
         let (one, other) = rayon::join(|| crossed((0, count)), || crossed((count, 0)));
-        f64::midpoint(one, other).max(marginal).clamp(1.0, 1e12).sqrt().max(1.0)
+        f64::midpoint(one, other).max(marginal).max(1.0).sqrt()
     }
 
     /// The fourth root of the trace of the squared whitened Hessian. The step size goes as its inverse.

@@ -30,6 +30,7 @@ mod hmc;
 mod judge;
 mod nuts;
 mod options;
+mod replace;
 mod run;
 mod search;
 mod seed;

@@ -6,7 +6,7 @@ use super::audit::{Audit, audit, rounding};
 use super::chains::{Chains, Move, percentile};
 use super::fit::{Fit, Stop};
 use super::geometry::{Cloud, Effort, FIRST_RANK};
-use super::tuning::LARGEST_STEP;
+use super::tuning::{LARGEST_STEP, cautious_step};
 
 pub const MOST_ITERATIONS: usize = 200;
 const FEWEST_ITERATIONS: usize = 20;
@@ -111,7 +111,7 @@ impl Search {
     }
 
     fn reset_steps(&mut self, fit: &Fit<'_>) {
-        self.step_sizes.fill(0.5 * (fit.model.dimension as f64).powf(-0.25));
+        self.step_sizes.fill(cautious_step(fit.model.dimension));
     }
 }
 

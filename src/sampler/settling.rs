@@ -12,6 +12,22 @@ const WATCHED: usize = 16;
 const DRIFT: f64 = 0.1;
 /// The variance between superchains, as a share of that within them, that is small enough.
 const MEMORY: f64 = 0.02;
+/// The most of a feature's variance that may lie between the chains' means. A window in which chains barely move
+/// cannot show that they have settled, and slow chains will sample for long enough to repay a longer one.
+const SLUGGISHNESS: f64 = 0.7;
+/// Superchains are split when a chain's mean square change between the halves is below this share of their variance.
+const BRISK: f64 = 0.6;
+
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Settled,
+    Unsettled,
+    /// Superchains differ by more than they vary within.
+    Apart,
+    /// They are apart although each chain moves briskly about its own region.
+    Split,
+}
 
 pub struct Settling {
     /// As many chains of each superchain, one superchain after another.
@@ -62,23 +78,24 @@ impl Settling {
         }
     }
 
-    /// Whether no feature drifts or differs between superchains, beyond what so many features would by chance.
-    pub fn is_settled(&self) -> bool {
+    /// That of the worst feature, allowing for what so many features would show by chance.
+    pub fn standing(&self) -> Standing {
         let features = 2 * self.origin.len();
         let z = (-normal_quantile(0.02 / features as f64)).max(3.0);
         let within_freedom = self.watched.len() - self.superchains;
         let chance = chi_square_ratio(self.superchains - 1, 0.8 * z) / chi_square_ratio(within_freedom, -0.6 * z);
-        (0..features).all(|feature| self.feature_is_settled(feature, z, chance))
+        (0..features).map(|feature| self.standing_of(feature, z, chance)).fold(Standing::Settled, Standing::max)
     }
 
-    fn feature_is_settled(&self, feature: usize, z: f64, chance: f64) -> bool {
+    fn standing_of(&self, feature: usize, z: f64, chance: f64) -> Standing {
         let [first, second] = self.halves.each_ref().map(|half| {
             let sums = half.by_chain[feature..].iter().step_by(2 * self.origin.len());
             sums.map(|sum| sum / half.iterations as f64).collect::<Vec<f64>>()
         });
         let count = self.watched.len() as f64;
         let squares = self.halves[1].squares[feature / 2] / (count * self.halves[1].iterations as f64);
-        let variance = squares - mean_and_variance(&second).0.powi(2);
+        let (mean, between_chains) = mean_and_variance(&second);
+        let variance = squares - mean * mean;
 
         let changes: Vec<f64> = second.iter().zip(&first).map(|(second, first)| second - first).collect();
         let (change, change_variance) = mean_and_variance(&changes);
@@ -86,9 +103,18 @@ impl Settling {
 
         let each = self.watched.len() / self.superchains;
         let (centres, spreads): (Vec<f64>, Vec<f64>) = second.chunks(each).map(mean_and_variance).unzip();
-        let between = mean_and_variance(&centres).1;
-        let memory = between - chance * mean_and_variance(&spreads).0 / each as f64;
-        drift <= DRIFT * variance.sqrt() && memory <= MEMORY * (variance - between)
+        let (between, among_siblings) = (mean_and_variance(&centres).1, mean_and_variance(&spreads).0);
+        let within = variance - between * (1.0 - 1.0 / self.superchains as f64);
+        let memory = between - chance * among_siblings / each as f64;
+        if memory > within {
+            return if change * change + change_variance < BRISK * within { Standing::Split } else { Standing::Apart };
+        }
+        let moving = between_chains <= SLUGGISHNESS * variance;
+        if drift <= DRIFT * variance.sqrt() && memory <= MEMORY * within && moving {
+            Standing::Settled
+        } else {
+            Standing::Unsettled
+        }
     }
 }
 

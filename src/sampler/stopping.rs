@@ -10,9 +10,9 @@ use crate::error::Result;
 
 /// The effective draws that each chain should give. Short of that, an ESS only counts the chains.
 const ESS_PER_CHAIN: usize = 8;
-const FEWEST_ITERATIONS: usize = 24;
+pub const FEWEST_ITERATIONS: usize = 24;
 /// The iterations below which a poor ESS or R-hat says too little to give up on.
-const TELLING_ITERATIONS: usize = 64;
+const TELLING_ITERATIONS: usize = 60;
 /// The features that are looked at first, in the hope of not having to look at all.
 const WATCHED: usize = 32;
 
@@ -79,8 +79,9 @@ impl<'a> Stopping<'a> {
             return None;
         }
         let inefficiency = (done * draws.layout.chains) as f64 / assessment.ess();
-        let unaffordable =
-            shortfall * draws.work.gradients as f64 > self.limits.gradients || inefficiency > self.limits.inefficiency;
+        // Once a good part of the work is done, it is cheaper to finish than to begin again.
+        let unaffordable = shortfall * draws.work.gradients as f64 > self.limits.gradients
+            || (shortfall > 4.0 && inefficiency > self.limits.inefficiency);
         let hopeless = unaffordable || assessment.findings.iter().any(Finding::shows_modes);
         if hopeless && done >= TELLING_ITERATIONS {
             return None;
@@ -97,7 +98,7 @@ impl<'a> Stopping<'a> {
         }
     }
 
-    /// Gives the verdict on the draws. The `runaways` are the coordinates that warm-up saw spreading without limit.
+    /// Gives the verdict on the draws. The `runaways` are the coordinates that spread enormously in warm-up.
     pub fn conclude(mut self, fit: &Fit<'a>, sampler: Sampler, draws: Draws, runaways: &[usize]) -> Result<Outcome> {
         if fit.options.cancel.is_cancelled() {
             let problems = vec![Problem::interrupted(draws.layout.draws())];

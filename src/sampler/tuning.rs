@@ -9,14 +9,20 @@ pub const DEFAULT_ACCEPTANCE: f64 = 0.8;
 const SMALLEST_STEP: f64 = 1e-12;
 const MOST_STEPS: u32 = 256;
 /// The mean trajectory, as a share of a quarter turn along the widest direction.
-const TURN: f64 = 0.75;
-/// The share of violent moves that the step size is tuned to stay under.
-const VIOLENT_SHARE: f64 = 0.002;
+const TURN: f64 = 0.7;
+/// The share of moves that are violent or close to stuck, which the step size is tuned to stay under.
+const TROUBLE_SHARE: f64 = 0.002;
 /// The share of proposals that may end outside the support before trajectories are shortened.
 const OUTSIDE_SHARE: f64 = 0.3;
 const GAIN: f64 = 0.15;
+const WARY_ITERATIONS: u32 = 16;
 /// The chains that it takes for one iteration to say much about events as rare as violent moves.
 const ENOUGH_CHAINS: f64 = 256.0;
+
+/// A step size that suits a standard normal, with room to spare.
+pub fn cautious_step(dimension: usize) -> f64 {
+    0.5 * (dimension as f64).powf(-0.25)
+}
 
 #[derive(Clone, Debug)]
 pub struct Tuning {
@@ -68,43 +74,47 @@ impl Tuning {
         TURN * FRAC_PI_2 * self.reach * self.shortening
     }
 
+    /// Takes one move of each chain, and how many of the chains are close to stuck.
     /// Means over chains are taken first, so no one chain can move the tuning far.
-    pub fn learn(&mut self, moves: &[Move]) {
+    pub fn learn(&mut self, moves: &[Move], sticking: usize) {
         let inside = || moves.iter().filter(|judged| !judged.outside);
         let count = inside().count() as f64;
         let outside = 1.0 - count / moves.len() as f64;
         self.shortening = (self.shortening * (GAIN * (1.0 - outside / OUTSIDE_SHARE)).exp()).clamp(1e-6, 1.0);
-        if count == 0.0 {
-            return;
+        if count > 0.0 {
+            let acceptance = inside().map(Move::acceptance).sum::<f64>() / count;
+            let troubles = inside().filter(|judged| judged.is_violent()).count().max(sticking);
+            let change = self.log_change(acceptance, troubles as f64, count);
+            self.scale_step(change.exp());
         }
-        let acceptance = inside().map(Move::acceptance).sum::<f64>() / count;
-        let violent = inside().filter(|judged| judged.is_violent()).count() as f64;
-        let mut excess = (1.0 - acceptance) / (1.0 - self.target_acceptance);
-        self.wary = self.wary.saturating_sub(1);
-        if violent > 0.0 && acceptance < 0.98 {
-            if excess < 1.0 {
-                self.wary = 16;
-            }
-            excess = excess.max(violent / count.max(ENOUGH_CHAINS) / VIOLENT_SHARE);
-        }
-        // Few chains see a violent move only now and then, and the step size must not climb back in between.
-        let patience = if self.wary > 0 && excess < 1.0 { (count / ENOUGH_CHAINS).min(1.0) } else { 1.0 };
-        let fastest_fall = if acceptance < 0.1 * self.target_acceptance {
-            -1.0
-        } else if acceptance < 0.6 * self.target_acceptance {
-            -0.5
-        } else {
-            -0.2
-        };
-        let change = if acceptance < 0.1 * self.target_acceptance {
-            fastest_fall
-        } else {
-            (patience * GAIN * (1.0 - excess)).max(fastest_fall)
-        };
-        self.scale_step(change.exp());
     }
 
-    pub fn scale_step(&mut self, factor: f64) {
+    fn log_change(&mut self, acceptance: f64, troubles: f64, chains: f64) -> f64 {
+        self.wary = self.wary.saturating_sub(1);
+        if acceptance < 0.1 * self.target_acceptance {
+            return -1.0;
+        }
+        let mut excess = (1.0 - acceptance) / (1.0 - self.target_acceptance);
+        if troubles > 0.0 && acceptance < 0.98 {
+            if excess < 1.0 {
+                self.wary = WARY_ITERATIONS;
+            }
+            excess = excess.max(troubles / chains.max(ENOUGH_CHAINS) / TROUBLE_SHARE);
+        }
+        // Few chains meet trouble only now and then, and the step size must not climb back in between.
+        let patience = if self.wary > 0 && excess < 1.0 { (chains / ENOUGH_CHAINS).min(1.0) } else { 1.0 };
+        let fastest_fall = if acceptance < 0.6 * self.target_acceptance { -0.5 } else { -0.2 };
+        (patience * GAIN * (1.0 - excess)).max(fastest_fall)
+    }
+
+    /// Carries the step size over to a metric that should allow one this many times larger.
+    pub fn transfer(&mut self, gain: f64) {
+        if gain.is_finite() {
+            self.scale_step(gain.clamp(0.5, 4.0));
+        }
+    }
+
+    fn scale_step(&mut self, factor: f64) {
         self.step_size = (self.step_size * factor).clamp(SMALLEST_STEP, self.largest_step);
     }
 

@@ -4,14 +4,15 @@ use rayon::prelude::*;
 
 use super::draws::Draws;
 use super::judge::{APART, Assessment, Finding, Judge, coordinate_name, parameters};
+use super::stopping::FEWEST_ITERATIONS;
 use super::{Options, Sampler};
-use crate::diagnostics::{Problem, Summariser};
+use crate::diagnostics::{Layout, Problem, Summariser};
 use crate::ir::{Model, Variable};
 
 /// Past this, a constraint's transform has all but reached its bound, or infinity.
 const SATURATED: f64 = 30.0;
-/// Chains that are apart, and this far out, have run away.
-const FAR: f64 = 1e12;
+/// Chains that are adrift, and this far apart, have run away.
+const FAR: f64 = 1e6;
 /// The mean normal score from which a parameter counts as extreme where transitions fail.
 const EXTREME: f64 = 0.5;
 /// The share of proposals outside the support that is worth a word.
@@ -25,7 +26,7 @@ pub struct Evidence<'a> {
     pub draws: &'a Draws,
     pub judge: &'a Judge<'a>,
     pub assessment: &'a Assessment,
-    /// The coordinates that were still spreading when warm-up ended.
+    /// The coordinates that spread enormously during warm-up.
     pub runaways: &'a [usize],
 }
 
@@ -63,30 +64,35 @@ impl Evidence<'_> {
     }
 
     fn improper(&self) -> Option<Problem> {
-        let model = self.model;
-        let fails = |variable: &Variable| {
-            let mut own =
-                self.assessment.findings.iter().filter(|finding| variable.elements.contains(&finding.feature));
-            own.clone().next().is_none() || own.any(|finding| finding.mixing.rhat > APART || finding.is_drifting())
-        };
-        let tally = &self.draws.tally;
-        let hits_limits = tally.share(tally.outside + tally.divergent) > NOTABLE_OUTSIDE;
-        let mut names: Vec<String> = Vec::new();
-        for variable in parameters(model) {
-            let fails = fails(variable);
-            if !fails && !hits_limits && self.runaways.is_empty() {
-                continue;
-            }
-            let unconverged = fails || self.assessment.ess() < self.options.required_ess() as f64;
-            let limit = if self.is_transformed(variable) { SATURATED } else { FAR };
-            let lost = |&coordinate: &usize| {
-                (unconverged && self.runaways.contains(&coordinate))
-                    || ((fails || (hits_limits && limit == SATURATED)) && self.is_often_beyond(coordinate, limit))
-            };
-            names.extend(variable.coordinates.clone().filter(lost).map(|at| coordinate_name(model, at).1));
-        }
+        let lost = parameters(self.model).flat_map(|variable| self.lost_coordinates(variable));
+        let mut names: Vec<String> = lost.map(|coordinate| coordinate_name(self.model, coordinate).1).collect();
         names.dedup();
         (!names.is_empty()).then(|| Problem::improper(names))
+    }
+
+    /// Chains that run away end up adrift and far apart, or else against the limits of a transform's arithmetic.
+    fn lost_coordinates(&self, variable: &Variable) -> Vec<usize> {
+        let tally = &self.draws.tally;
+        let (adrift, blocked) =
+            (self.is_adrift(variable), tally.share(tally.outside + tally.divergent) > NOTABLE_OUTSIDE);
+        let may_saturate = (adrift || blocked) && self.is_transformed(variable);
+        let lost = |&coordinate: &usize| {
+            let far = || {
+                self.runaways.contains(&coordinate)
+                    || self.is_often_beyond(coordinate, self.draws.positions()[coordinate], FAR)
+            };
+            (adrift && far()) || (may_saturate && self.is_often_beyond(coordinate, 0.0, SATURATED))
+        };
+        variable.coordinates.clone().filter(lost).collect()
+    }
+
+    /// Whether no chain gets across some element's range, though it has had time to; or the elements never change.
+    fn is_adrift(&self, variable: &Variable) -> bool {
+        let Layout { chains, iterations, .. } = self.draws.layout;
+        let slow = |finding: &Finding| finding.ess < 3.0 * chains as f64 || finding.mixing.rhat > APART;
+        let mut own = self.assessment.findings.iter().filter(|finding| variable.elements.contains(&finding.feature));
+        iterations >= FEWEST_ITERATIONS
+            && (own.clone().next().is_none() || own.any(|finding| slow(finding) && !finding.shows_modes()))
     }
 
     fn is_transformed(&self, variable: &Variable) -> bool {
@@ -94,9 +100,10 @@ impl Evidence<'_> {
         variable.elements.clone().next().is_some_and(|element| !first_draw.contains(&self.judge.feature(element)[0]))
     }
 
-    fn is_often_beyond(&self, coordinate: usize, limit: f64) -> bool {
+    /// Whether more than one draw in a hundred lies further than `distance` from the `origin`.
+    fn is_often_beyond(&self, coordinate: usize, origin: f64, distance: f64) -> bool {
         let values = self.draws.positions()[coordinate..].iter().step_by(self.model.dimension);
-        100 * values.filter(|value| value.abs() > limit).count() > self.draws.layout.draws()
+        100 * values.filter(|&value| (value - origin).abs() > distance).count() > self.draws.layout.draws()
     }
 
     fn separate_modes(&self) -> Option<Problem> {

@@ -93,11 +93,11 @@ fn counts_in_the_millions_are_right(device: &Device) {
 
 fn a_nearly_singular_covariance_is_right(device: &Device) {
     let program = "
-        transformed data { array[8] real x = linspaced_array(8, 0, 1); vector[8] y = sin(3 * to_vector(x)); }
+        transformed data { array[4] real x = linspaced_array(4, 0, 0.1); vector[4] y = sin(3 * to_vector(x)); }
         parameters { real<lower=0> rho; }
         model {
           rho ~ lognormal(0, 0.3);
-          y ~ multi_normal_cholesky(rep_vector(0, 8), cholesky_decompose(add_diag(gp_exp_quad_cov(x, 1.0, rho), 1e-9)));
+          y ~ multi_normal_cholesky(rep_vector(0, 4), cholesky_decompose(add_diag(gp_exp_quad_cov(x, 1.0, rho), 1e-10)));
         }";
     let on_cpu = Options { device: manychain::Device::Cpu, ess: Some(100_000), ..options(device) };
     let exact = fit(program, &Data::new(), &on_cpu).summary("rho").unwrap();
@@ -114,7 +114,7 @@ fn an_sd_of_a_hundred_millionth_of_the_mean_is_right(device: &Device) {
 
 /// Pairs of `f32` have no more range than one.
 fn beyond_every_precision_the_fit_is_flagged_or_moves_to_the_cpu(device: &Device) {
-    let program = "parameters { real x; } model { exp(x + 200) ~ lognormal(200, 1); target += x; }";
+    let program = "parameters { real x; } model { 2 * log(sqrt(exp(x + 200) + 1)) ~ normal(200, 1); }";
     assert_eq!(causes(&fit(program, &Data::new(), &options(device))), [Cause::Precision]);
     let moved = fit(program, &Data::new(), &Options { device: manychain::Device::Auto, ..options(device) });
     assert_moments(&moved, "x", 0.0, 1.0);

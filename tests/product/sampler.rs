@@ -59,12 +59,27 @@ fn a_bound_that_is_not_declared_costs_time_but_not_accuracy() {
 }
 
 #[test]
+fn a_lower_mode_is_dropped_if_it_has_no_mass_and_flagged_if_it_is_wide() {
+    let mixture = |weight: &str, sd: &str| {
+        let parts = format!("normal_lpdf(x | 1.5, 0.02), {weight} + normal_lpdf(x | -1.5, {sd})");
+        fit(
+            &format!("parameters {{ vector[8] x; }} model {{ target += log_sum_exp({parts}); }}"),
+            &Data::new(),
+            &options(),
+        )
+    };
+    assert_moments(&mixture("-30", "0.02"), "x[1]", 1.5, 0.02);
+    assert_eq!(causes(&mixture("0", "0.04"))[0], Cause::SeparateModes);
+}
+
+#[test]
 fn heavy_tails_lose_their_mean_and_do_not_fail_the_fit() {
-    let program = "parameters { real<lower=0> x; } model { x ~ cauchy(0, 1); }";
+    let program = "parameters { real<lower=0> x; real y; } model { x ~ cauchy(0, 1); y ~ student_t(3, 0, 1); }";
     let fit = fit(program, &Data::new(), &options());
     let summary = fit.summary("x").unwrap();
     assert!(fit.converged(), "{:?}", fit.problems());
     assert_eq!((summary.character, summary.mean), (Character::HeavyTailed, None));
+    assert_eq!(fit.summary("y").unwrap().character, Character::Ordinary);
     assert!((summary.quantiles[1].value - 1.0).abs() < 4.0 * summary.quantiles[1].mcse.unwrap());
 }
 
@@ -95,7 +110,8 @@ fn plain_hmc_adapts_nothing_and_is_judged_like_the_rest() {
 #[test]
 fn chains_that_reject_without_diverging_are_called_stuck() {
     let program = "parameters { real x; } model { x ~ std_normal(); if (abs(x) < 0.01) target += 6; }";
-    let fit = fit(program, &Data::new(), &Options { draws: Some(400), ..options() });
+    let sampler = Sampler::Hmc { step_size: 0.3, steps: 4 };
+    let fit = fit(program, &Data::new(), &Options { sampler, draws: Some(400), ..options() });
     assert_eq!(causes(&fit).first(), Some(&Cause::StuckChains), "{:?}", fit.problems());
 }
 

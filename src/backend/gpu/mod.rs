@@ -39,6 +39,11 @@ pub fn wgsl(model: &Model, precision: Precision, chains: usize) -> Result<String
     Ok(Kernel::BOTH.map(|kernel| blueprint.source(&plans, kernel)).join("\n"))
 }
 
+/// Roughly how many arithmetic operations one chain's gradient takes.
+pub fn gradient_work(model: &Model) -> f64 {
+    plan::work::serial(&model.gradient.body)
+}
+
 /// Roughly how long a leapfrog step of all the chains takes, in seconds, on a good adapter of a kind.
 pub fn step_seconds(model: &Model, chains: usize, kind: AdapterKind) -> f64 {
     Paths::of(model).tiles(chains, kind, Limits::LARGE_CARD).first().map_or(f64::INFINITY, |&(_, seconds)| seconds)
