@@ -134,6 +134,15 @@ impl Problem {
         Self::new(Cause::Interrupted, Vec::new(), finding, "Let it run to the end for a verdict.")
     }
 
+    /// Says why chains are slow that had to take small steps to keep from diverging.
+    pub(crate) fn blame_small_steps(&mut self) {
+        if matches!(self.cause, Cause::NotMixed | Cause::TooFewDraws) {
+            self.advice = "Steps had to be small to keep the chains from diverging, which suggests a funnel. In a \
+                           hierarchical model try the non-centred form; otherwise try tighter priors."
+                .to_owned();
+        }
+    }
+
     fn new(cause: Cause, parameters: Vec<String>, finding: String, advice: &str) -> Self {
         Self { cause, parameters, finding, advice: advice.to_owned() }
     }

@@ -157,14 +157,6 @@ impl Adaptation {
         let steady = (log_steps[log_steps.len() - 1] - log_steps[0]).abs() < STEADY_STEP;
         let none_low = chains.log_densities.iter().all(|&log_density| log_density >= floor);
         let settled = window.standing == Standing::Settled && none_low && steady && !improving;
-        trace!(
-            "window: eps {:.3} reach {:.2} -> {reach:.2} gain {step_gain:.2} rank {} {:?} steady {steady} grads {}",
-            self.tuning.step_size,
-            self.tuning.reach,
-            refit.stretch.len(),
-            window.standing,
-            fit.spent.gradients
-        );
         (refit, Review { reach, step_gain, steady, settled })
     }
 

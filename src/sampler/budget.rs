@@ -1,8 +1,9 @@
 //! How many chains to run, and how much work and memory a fit may take. All of it comes from counts, not clocks.
 
-use super::Options;
 use super::fit::Fit;
+use super::{Options, Transition};
 use crate::backend::gpu::AdapterKind;
+use crate::error::{Error, Result};
 use crate::machine::LANES;
 
 pub const SUPERCHAINS: usize = 16;
@@ -17,7 +18,10 @@ const STEPS_PER_CHAIN: f64 = 20_000.0;
 const CPU_OPERATIONS: f64 = 2e10;
 /// The numbers that the draws may always fill (256 MiB), and the most that they ever do (2 GiB).
 const DRAW_NUMBERS: usize = 1 << 25;
-pub const MOST_DRAW_NUMBERS: usize = 1 << 28;
+const MOST_DRAW_NUMBERS: usize = 1 << 28;
+const TRANSITION_NUMBERS: usize = size_of::<Transition>() / size_of::<f64>();
+/// The diagnostics need this many iterations of each chain, however many chains there are.
+const FEWEST_KEPT: usize = 8;
 /// The most numbers in one position of every chain, which the host reads in each iteration.
 const GPU_STATE_NUMBERS: usize = 1 << 20;
 /// The operations of one leapfrog step of all chains that keep a large GPU busy.
@@ -64,9 +68,26 @@ pub fn nuts_gradients(fit: &Fit<'_>, chains: usize) -> f64 {
     gradients(fit, chains, true).max(4e6)
 }
 
-/// The most draws to hold, each of which takes `size` numbers.
-pub fn draws(options: &Options, chains: usize, size: usize) -> usize {
-    let [always, most] = [DRAW_NUMBERS, MOST_DRAW_NUMBERS].map(|numbers| numbers / size);
+/// Refuses a fit that could never pass within the memory for draws.
+pub fn check_room(options: &Options, dimension: usize) -> Result<()> {
+    let room = MOST_DRAW_NUMBERS / (dimension + TRANSITION_NUMBERS);
+    let refuse = |flag: &str, most: usize| {
+        let error = Error::usage(format!("with {dimension} parameters, {flag} can be at most {most}"));
+        Err(error.note("the draws must fit in 2 GiB"))
+    };
+    let chains = options.chains.unwrap_or(1);
+    match options.draws {
+        _ if chains > room / FEWEST_KEPT => refuse("--chains", room / FEWEST_KEPT),
+        // Thinning leaves the room half full.
+        _ if options.required_ess() > room / 2 => refuse("--ess", room / 2),
+        Some(draws) if dimension == 0 && draws > room / chains.max(4) => refuse("--draws", room / chains.max(4)),
+        _ => Ok(()),
+    }
+}
+
+/// The most iterations of all chains to hold.
+pub fn kept_iterations(options: &Options, chains: usize, dimension: usize) -> usize {
+    let [always, most] = [DRAW_NUMBERS, MOST_DRAW_NUMBERS].map(|numbers| numbers / (dimension + TRANSITION_NUMBERS));
     let wanted = options.draws.map_or(4 * options.required_ess().max(8 * chains), |draws| draws.saturating_mul(chains));
-    wanted.clamp(always.min(1 << 20), most)
+    (wanted.clamp(always.min(1 << 20), most) / chains).max(FEWEST_KEPT)
 }

@@ -6,16 +6,11 @@ use super::chains::{Move, stuck_streak};
 use super::fit::Fit;
 use super::{Transition, Work, budget};
 use crate::diagnostics::Layout;
-use crate::error::{Error, Result};
 
 /// The shares of transitions that may be divergent, violent or stuck.
 const DIVERGENT_LIMIT: f64 = 0.001;
 const VIOLENT_LIMIT: f64 = 0.005;
 const STUCK_LIMIT: f64 = 0.003;
-/// What a draw costs beside its position, in numbers.
-const OVERHEAD: usize = size_of::<Transition>() / size_of::<f64>();
-/// The diagnostics need this many iterations of each chain, however many chains there are.
-const FEWEST_KEPT: usize = 8;
 
 pub struct Draws {
     /// Of the iterations that are kept.
@@ -45,8 +40,8 @@ pub struct Tally {
 impl Draws {
     pub fn new(fit: &Fit<'_>, layout: Layout) -> Self {
         let dimension = fit.model.dimension;
-        let most_iterations = budget::draws(fit.options, layout.chains, dimension + OVERHEAD) / layout.chains;
-        Self { layout, most_iterations: most_iterations.max(FEWEST_KEPT), ..Self::none(dimension) }
+        let most_iterations = budget::kept_iterations(fit.options, layout.chains, dimension);
+        Self { layout, most_iterations, ..Self::none(dimension) }
     }
 
     pub fn none(dimension: usize) -> Self {
@@ -63,12 +58,8 @@ impl Draws {
     }
 
     /// The draws of a model that has no parameters.
-    pub fn of_nothing(layout: Layout) -> Result<Self> {
-        let most = budget::MOST_DRAW_NUMBERS / OVERHEAD;
-        if layout.chains.saturating_mul(layout.iterations) > most {
-            return Err(Error::usage(format!("a run can hold at most {most} draws")));
-        }
-        Ok(Self { layout, transitions: vec![Transition::default(); layout.draws()], ..Self::none(0) })
+    pub fn of_nothing(layout: Layout) -> Self {
+        Self { layout, transitions: vec![Transition::default(); layout.draws()], ..Self::none(0) }
     }
 
     /// Takes one iteration: each chain's position in turn, and its transition.

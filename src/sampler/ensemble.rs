@@ -52,17 +52,17 @@ pub async fn run(fit: &mut Fit<'_>, chains: &mut Chains) -> Result<Outcome, Stop
                 return Ok(outcome);
             }
         }
-        trace!(
-            "attempt: {:?} after {} gradients",
-            outcome.problems.iter().map(|p| &p.finding).collect::<Vec<_>>(),
-            fit.spent.gradients
-        );
         match remedies.take(&outcome.problems).filter(|_| !adaptation.is_lost()) {
             Some(remedy) => {
                 drop(outcome);
                 apply(remedy, fit, chains, &mut adaptation).await?;
             }
-            None if remedies.needed_smaller_steps() => return Ok(outcome),
+            None if remedies.needed_smaller_steps() => {
+                if let Some(first) = outcome.problems.first_mut() {
+                    first.blame_small_steps();
+                }
+                return Ok(outcome);
+            }
             None => return last_resort(fit, chains, outcome),
         }
     }
@@ -75,15 +75,6 @@ async fn warm_up(fit: &mut Fit<'_>, chains: &mut Chains) -> Result<(Adaptation, 
     start(fit, chains, budget::search_chains(count(chains), step_work, chains.hardware.gpu_kind())).await?;
     let limit = options.warmup.map_or(MOST_ITERATIONS, |warmup| MOST_ITERATIONS.min(warmup / 2));
     let arrival = search(fit, chains, limit).await?;
-    trace!(
-        "search: {} iterations, {} of {} alive, step {:.3} reach {:.2} work {:.0}",
-        fit.spent.iterations,
-        arrival.alive.len(),
-        chains.count(),
-        arrival.step_size,
-        arrival.reach,
-        fit.step_work
-    );
 
     let layout = seed(fit, chains, &arrival.alive, count(chains).max(budget::FEWEST_WARMUP_CHAINS)).await?;
     let tuning = Tuning::new(arrival.step_size, arrival.reach, options.target_accept.unwrap_or(DEFAULT_ACCEPTANCE));
@@ -154,6 +145,7 @@ fn last_resort(fit: &mut Fit<'_>, chains: &mut Chains, failed: Outcome) -> Resul
             Ok(outcome)
         }
         Err(Stop::Failed(error)) => Err(error.into()),
+        _ if options.cancel.is_cancelled() => Ok(failed),
         Ok(_) | Err(_) => {
             fit.notice("NUTS did not converge either, so these are the ensemble's draws.".to_owned());
             Ok(failed)

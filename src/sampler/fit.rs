@@ -7,7 +7,7 @@ use web_time::Instant;
 use super::chains::Chains;
 use super::device::Hardware;
 use super::draws::Draws;
-use super::{Effort, Options, Progress, Run, Sampler, Work, ensemble, hmc, nuts};
+use super::{Effort, Options, Progress, Run, Sampler, Work, budget, ensemble, hmc, nuts};
 use crate::backend::gpu;
 use crate::diagnostics::{Layout, Problem};
 use crate::error::{Error, Result};
@@ -55,6 +55,7 @@ impl<'a> Fit<'a> {
         if given != 0 && given != needed {
             return Err(Error::usage(format!("init has {given} coordinates, but the model has {needed}")));
         }
+        budget::check_room(options, model.dimension)?;
         Ok(Self {
             model,
             options,
@@ -71,7 +72,7 @@ impl<'a> Fit<'a> {
         let setup = self.started.elapsed();
         let mut chains = Chains::new(hardware, self.model.dimension);
         let ended = match self.options.sampler {
-            _ if self.model.dimension == 0 => self.without_parameters(),
+            _ if self.model.dimension == 0 => Ok(self.without_parameters()),
             Sampler::Ensemble => ensemble::run(&mut self, &mut chains).await,
             Sampler::Hmc { step_size, steps } => hmc::run(&mut self, &mut chains, step_size, steps).await,
             Sampler::Nuts => nuts::run(&mut self, &mut chains).await,
@@ -123,11 +124,11 @@ impl<'a> Fit<'a> {
     }
 
     /// With nothing to sample, the draws only say how often to run the generated quantities.
-    fn without_parameters(&self) -> Result<Outcome, Stop> {
+    fn without_parameters(&self) -> Outcome {
         let chains = self.options.chains.unwrap_or(4);
         let iterations = self.options.draws.unwrap_or(self.options.required_ess().div_ceil(chains));
-        let draws = Draws::of_nothing(Layout { chains, iterations, superchains: chains })?;
-        Ok(Outcome { sampler: self.options.sampler, draws, problems: Vec::new(), notices: Vec::new() })
+        let draws = Draws::of_nothing(Layout { chains, iterations, superchains: chains });
+        Outcome { sampler: self.options.sampler, draws, problems: Vec::new(), notices: Vec::new() }
     }
 
     fn without_draws(&self, problem: Problem) -> Outcome {

@@ -11,10 +11,6 @@
 //! Between phases, `audit` checks a GPU's arithmetic against the CPU's. No decision looks at a clock or at the number
 //! of cores, so a seed repeats exactly on one device.
 
-macro_rules! trace {
-    ($($t:tt)*) => { if std::env::var_os("MC_TRACE").is_some() { eprintln!($($t)*); } };
-}
-
 mod adapt;
 mod audit;
 mod budget;

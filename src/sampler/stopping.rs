@@ -69,12 +69,6 @@ impl<'a> Stopping<'a> {
     fn next_length(&self, draws: &Draws, assessment: &Assessment) -> Option<usize> {
         let done = draws.work.iterations;
         let shortfall = self.aim / assessment.ess();
-        trace!(
-            "review at {done}: ess {:.0} rhat {:.3} grads {}",
-            assessment.ess(),
-            assessment.findings.iter().map(|f| f.mixing.rhat).fold(0.0, f64::max),
-            draws.work.gradients
-        );
         if shortfall <= 1.0 {
             return None;
         }

@@ -17,6 +17,7 @@ const FAR: f64 = 1e6;
 const EXTREME: f64 = 0.5;
 /// The share of proposals outside the support that is worth a word.
 const NOTABLE_OUTSIDE: f64 = 0.001;
+const MOSTLY_STUCK: f64 = 0.2;
 
 /// Everything known about one attempt's draws.
 pub struct Evidence<'a> {
@@ -106,7 +107,11 @@ impl Evidence<'_> {
         100 * values.filter(|&value| (value - origin).abs() > distance).count() > self.draws.layout.draws()
     }
 
+    /// Chains that reject nearly everything also stay apart, wherever they are.
     fn separate_modes(&self) -> Option<Problem> {
+        if self.draws.tally.excess_sticking().is_some_and(|share| share > MOSTLY_STUCK) {
+            return None;
+        }
         let split = self.assessment.worst(Finding::shows_modes, |finding| finding.mixing.rhat);
         Some(Problem::separate_modes(split.first()?.mixing.rhat, self.names(&split)))
     }

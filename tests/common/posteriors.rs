@@ -34,12 +34,16 @@ pub fn assert_moments(fit: &Fit, name: &str, mean: f64, sd: f64) {
     assert!((summary.sd.unwrap() / sd - 1.0).abs() < allowed, "{name} should have sd {sd}: {summary:?}");
 }
 
-/// Asserts that the first problem has one of the causes and names the parameter first, or else that the fit passes
+/// Asserts that the first problem names the parameter first and points to a funnel, or else that the fit passes
 /// with the right 5% point.
 #[track_caller]
-fn assert_right_or_flagged(fit: &Fit, name: &str, (point, allowed): (f64, f64), expected: &[Cause]) {
+fn assert_right_or_flagged(fit: &Fit, name: &str, (point, allowed): (f64, f64)) {
     match fit.problems().first() {
-        Some(problem) => assert!(expected.contains(&problem.cause) && problem.parameters[0] == name, "{problem:?}"),
+        Some(problem) => assert!(
+            problem.parameters[0] == name
+                && (problem.cause == Cause::StuckChains || problem.advice.contains("non-centred")),
+            "{problem:?}"
+        ),
         None => {
             let found = fit.summary(name).unwrap().quantiles[0].value;
             assert!((found - point).abs() < allowed, "the fit passes, with {found} for the 5% point of {name}");
@@ -82,13 +86,12 @@ pub fn schools() -> Data {
 /// The 5% point of `tau` is 0.246, by quadrature.
 pub fn centred_eight_schools_is_right_or_flagged(options: &Options) {
     let fit = fit(CENTRED_SCHOOLS, &schools(), options);
-    assert_right_or_flagged(&fit, "tau", (0.246, 0.1), &[Cause::Divergences, Cause::StuckChains]);
+    assert_right_or_flagged(&fit, "tau", (0.246, 0.1));
 }
 
 pub fn neals_funnel_is_right_or_flagged(options: &Options) {
     let program = "parameters { real v; vector[9] x; } model { v ~ normal(0, 3); x ~ normal(0, exp(v / 2)); }";
-    let expected = [Cause::Divergences, Cause::StuckChains, Cause::NotMixed, Cause::TooFewDraws];
-    assert_right_or_flagged(&fit(program, &Data::new(), options), "v", (-4.935, 0.5), &expected);
+    assert_right_or_flagged(&fit(program, &Data::new(), options), "v", (-4.935, 0.5));
 }
 
 pub fn unequal_separate_modes_are_flagged(options: &Options) {

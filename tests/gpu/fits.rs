@@ -61,10 +61,16 @@ fn a_seed_repeats_and_an_easy_model_stays_in_single_precision(device: &Device) {
     assert_eq!((first.run().device.kind, first.run().device.precision), (DeviceKind::Gpu, Precision::Single));
 }
 
-/// A software adapter takes a twentieth of the rows, unless `MANYCHAIN_SLOW_TESTS` is set.
+/// The likelihood is written as a Student-t too if `MANYCHAIN_SLOW_TESTS` is set, so that its rows cannot collapse.
 fn a_regression_on_a_million_rows_is_right(device: &Device) {
-    let brief = device.adapter().is_software() && std::env::var_os("MANYCHAIN_SLOW_TESTS").is_none();
-    let rows = if brief { 50_000 } else { 1_000_000 };
+    regression(device, "normal(b * x, sigma)");
+    if std::env::var_os("MANYCHAIN_SLOW_TESTS").is_some() {
+        regression(device, "student_t(1e5, b * x, sigma)");
+    }
+}
+
+fn regression(device: &Device, distribution: &str) {
+    let rows = 1_000_000;
     let mut random = StdRng::seed_from_u64(1);
     let x = normals(&mut random, rows);
     let y: Vec<f64> = x.iter().zip(normals(&mut random, rows)).map(|(x, noise)| 3.0 * x + 2.0 * noise).collect();
@@ -72,8 +78,8 @@ fn a_regression_on_a_million_rows_is_right(device: &Device) {
     let slope = x.iter().zip(&y).map(|(x, y)| x * y).sum::<f64>() / squares;
     let sd = (x.iter().zip(&y).map(|(x, y)| (y - slope * x).powi(2)).sum::<f64>() / rows as f64).sqrt();
 
-    let program = "data { int N; vector[N] x; vector[N] y; } parameters { real b; real<lower=0> sigma; }
-                   model { y ~ normal(b * x, sigma); }";
+    let program = "data { int N; vector[N] x; vector[N] y; } parameters { real b; real<lower=0> sigma; }";
+    let program = &format!("{program} model {{ y ~ {distribution}; }}");
     let data = Data::new().with("N", rows as i32).with("x", x).with("y", y);
     let fit = fit(program, &data, &Options { ess: Some(400), ..options(device) });
     assert_moments(&fit, "b", slope, sd / squares.sqrt());

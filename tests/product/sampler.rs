@@ -168,7 +168,7 @@ fn having_no_finite_start_names_the_fault() {
     assert_eq!(infinite.line(), Some(4), "{infinite}");
 
     let at_zero = Options { init: vec![Some(1.0), Some(0.0)], ..options() };
-    let steep = failure("parameters { vector[2] x; } model { target += -sum(sqrt(x)); }", &at_zero);
+    let steep = failure("parameters { vector[2] x; } model { target += 1e200 * sin(1e200 * x[2]); }", &at_zero);
     assert!(steep.message().contains("initial values") && steep.message().contains("x[2]"), "{steep}");
 }
 
@@ -189,6 +189,7 @@ fn options_that_make_no_sense_are_usage_errors() {
         Options { sampler: Sampler::Hmc { step_size: 0.0, steps: 1 }, ..options() },
         Options { sampler: Sampler::Nuts, device: Device::Gpu, ..options() },
         Options { init: vec![None], ..options() },
+        Options { ess: Some(100_000_000), ..options() },
     ];
     assert!(wrong.iter().all(|options| failure(NORMAL, options).kind() == ErrorKind::Usage));
 }
