@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use manychain::backend::cpu::Cpu;
+use manychain::backend::gpu::{Device, Gpu, Options};
 use manychain::backend::random::normal;
-use manychain::backend::{Ensemble, Metric, Trajectory};
+use manychain::backend::{Ensemble, Metric, Precision, Trajectory};
 use manychain::error::{Error, Result};
 use manychain::ir::Model;
 use manychain::machine::LANES;
@@ -32,7 +33,19 @@ fn main() -> Result<()> {
     }
 
     let threads = rayon::current_num_threads();
-    table(&format!("CPU, f64, {threads} threads"), 2 * LANES * threads, &models, |model| Ok(Cpu::new(model)))
+    table(&format!("CPU, f64, {threads} threads"), 2 * LANES * threads, &models, |model| Ok(Cpu::new(model)))?;
+
+    let device = match block_on(Device::open(&Options::default())) {
+        Ok(device) => device,
+        Err(reason) => {
+            println!("\nno GPU: {reason}");
+            return Ok(());
+        }
+    };
+    let adapter = device.adapter();
+    let (kind, chains) = if adapter.is_software() { ("software adapter, not a GPU", 32) } else { ("GPU", 4096) };
+    let open = |model: &Model| block_on(Gpu::new(&device, model, Precision::Single));
+    table(&format!("{} ({kind}), f32", adapter.name), chains, &models, open)
 }
 
 fn table<E: Ensemble>(

@@ -1,5 +1,6 @@
 //! What the inner loop leaves aside: failing, printing, drawing, making memories, and indexing lane by lane.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rand::{Rng, RngExt};
@@ -7,10 +8,10 @@ use rand_distr::{Binomial, Distribution, Gamma, Open01, Poisson, StandardNormal}
 use smallvec::SmallVec;
 
 use super::code::{ALIVE, Argument, Chore, Code, Task};
-use super::lanes::{LANES, LaneSet, Lanes, lanes_in};
+use super::lanes::{LANES, LaneSet, Lanes, lanes_in, vectorized};
 use super::{MEMORY_LIMIT, Machine, PRINT_LIMIT};
 use crate::error::Span;
-use crate::ir::{Failure, MemoryId, Random, Site};
+use crate::ir::{Binary, Failure, MemoryId, Random, Site};
 
 /// A failure whose message is not yet written, as most never need to be.
 #[derive(Clone, Debug)]
@@ -38,6 +39,15 @@ pub(super) fn out_of_memory(what: &str) -> Failure {
 impl Machine {
     /// Does a chore for the living chains in its mask. Gives the instruction to escape to, if none of them is left.
     pub(super) fn perform(&mut self, code: &Code, chore: &Chore) -> Option<usize> {
+        vectorized(
+            #[inline(always)]
+            || self.perform_inline(code, chore),
+        )
+    }
+
+    /// Whatever is inlined here is compiled for the processor's widest instructions.
+    #[inline(always)]
+    fn perform_inline(&mut self, code: &Code, chore: &Chore) -> Option<usize> {
         let active = self.alive & self.truths(chore.mask);
         let arguments = &chore.arguments[..];
         match &chore.task {
@@ -50,13 +60,14 @@ impl Machine {
                 self.resize(*memory, sizes, false, active);
             }
             Task::Grow(memory) => {
-                let mut sizes = self.state.extents[memory.index()].sizes.clone();
-                if let Some(rows) = sizes.first_mut() {
-                    *rows = self.largest(arguments[0], active).max(*rows);
+                let (rows, sizes) = (self.largest(arguments[0], active), &self.state.extents[memory.index()].sizes);
+                if let [known, others @ ..] = &sizes[..]
+                    && rows > *known
+                {
+                    self.resize(*memory, [rows].into_iter().chain(others.iter().copied()).collect(), true, active);
                 }
-                self.resize(*memory, sizes, true, active);
             }
-            Task::Gather(memory) => self.gather(code, *memory, arguments),
+            Task::Gather(memory) => self.gather(code, *memory, arguments, active),
             Task::Scatter { memory, adds } => self.scatter(*memory, *adds, arguments, active),
         }
         (active & self.alive == 0).then_some(chore.escape)
@@ -70,14 +81,16 @@ impl Machine {
         arguments.iter().map(|&argument| self.value(argument, lane)).collect()
     }
 
-    fn row(&self, argument: Argument) -> Lanes {
+    #[inline(always)]
+    fn row(&self, argument: Argument) -> Cow<'_, Lanes> {
         if argument.varies {
-            self.state.lanes.get(self.state.address(argument.slot)).copied().unwrap_or(Lanes::ZERO)
+            Cow::Borrowed(self.state.lanes.get(self.state.address(argument.slot)).unwrap_or(&Lanes::ZERO))
         } else {
-            Lanes([self.value(argument, 0); LANES])
+            Cow::Owned(Lanes([self.value(argument, 0); LANES]))
         }
     }
 
+    #[inline(always)]
     fn truths(&self, argument: Argument) -> LaneSet {
         if argument.varies && self.state.address(argument.slot) == ALIVE {
             self.alive
@@ -118,8 +131,11 @@ impl Machine {
 
     /// The largest size that any of the chains asks for. A negative one counts as zero.
     fn largest(&self, size: Argument, chains: LaneSet) -> usize {
-        let chains = if size.varies { chains } else { 1 };
-        lanes_in(chains).map(|lane| self.value(size, lane) as usize).max().unwrap_or(0)
+        if !size.varies {
+            return self.value(size, 0) as usize;
+        }
+        let sizes = self.row(size);
+        lanes_in(chains).fold(0.0, |largest, lane| Binary::Max.compute::<false>(sizes.0[lane], largest)) as usize
     }
 
     /// Gives a memory new sizes, and moves it to the end of the storage if it no longer fits.
@@ -145,41 +161,76 @@ impl Machine {
         extent.publish(&mut self.state.offsets);
     }
 
-    /// Each lane's address for a memory's origin and some indexes, or `usize::MAX` where one is out of range.
-    fn addresses(&self, memory: MemoryId, origin: Argument, indexes: &[Argument]) -> [usize; LANES] {
+    /// Each lane's address for a memory's origin and some indexes, or one that is nowhere if an index is out of range.
+    #[inline(always)]
+    fn addresses(&self, memory: MemoryId, origin: Argument, indexes: &[Argument]) -> [u64; LANES] {
+        /// A whole number plus this has the number as its low bits, which vectorises where a cast does not.
+        const SHIFT: f64 = (1_u64 << 52) as f64;
         let extent = &self.state.extents[memory.index()];
-        let mut elements = Lanes::ZERO;
+        let mut elements = [0.0; LANES];
         for (&index, &size) in indexes.iter().zip(&extent.sizes) {
             let size = size as f64;
-            for (element, index) in elements.0.iter_mut().zip(self.row(index).0) {
-                *element = if (index >= 0.0) & (index < size) { *element * size + index } else { f64::NAN };
+            let nest = |element: f64, index: f64| {
+                if (index >= 0.0) & (index < size) { element * size + index } else { f64::NAN }
+            };
+            for (element, &index) in elements.iter_mut().zip(&self.row(index).0) {
+                *element = nest(*element, index);
             }
         }
-        let (start, length) = (self.state.address(origin.slot) + extent.start, extent.length as f64);
-        elements.0.map(|element| if element < length { start + element as u32 as usize } else { usize::MAX })
+        let (start, length) = ((self.state.address(origin.slot) + extent.start) as f64, extent.length as f64);
+        let mut addresses = [0; LANES];
+        for (address, &element) in addresses.iter_mut().zip(&elements) {
+            let in_range = element <= length - 1.0;
+            *address = if in_range { (element + start + SHIFT).to_bits() ^ SHIFT.to_bits() } else { u64::MAX };
+        }
+        addresses
     }
 
-    fn gather(&mut self, code: &Code, memory: MemoryId, arguments: &[Argument]) {
+    #[inline(always)]
+    fn gather(&mut self, code: &Code, memory: MemoryId, arguments: &[Argument], chains: LaneSet) {
         let [to, origin, indexes @ ..] = arguments else { return };
-        let addresses = self.addresses(memory, *origin, indexes);
-        let table = code.table(memory.index());
-        let gathered = std::array::from_fn(|lane| match table {
-            Some(values) => values.get(addresses[lane]).copied().unwrap_or(0.0),
-            None => self.state.read(origin.varies, addresses[lane], lane),
-        });
-        let to = self.state.address(to.slot);
-        self.state.lanes[to] = Lanes(gathered);
+        let (addresses, to) = (self.addresses(memory, *origin, indexes), self.state.address(to.slot));
+        let (rows, shared) = (&mut self.state.lanes[..], code.table(memory.index()).unwrap_or(&self.state.scalars));
+        if let Some(row) = common(&addresses, chains).filter(|_| origin.varies).and_then(|address| rows.get(address)) {
+            rows[to] = *row;
+            return;
+        }
+        for (lane, &address) in addresses.iter().enumerate() {
+            let address = address as usize;
+            let found = if origin.varies { rows.get(address).map(|row| &row.0[lane]) } else { shared.get(address) };
+            rows[to].0[lane] = found.copied().unwrap_or(0.0);
+        }
     }
 
+    #[inline(always)]
     fn scatter(&mut self, memory: MemoryId, adds: bool, arguments: &[Argument], chains: LaneSet) {
         let [values, origin, indexes @ ..] = arguments else { return };
-        let (addresses, values) = (self.addresses(memory, *origin, indexes), self.row(*values));
+        let (addresses, values) = (self.addresses(memory, *origin, indexes), *self.row(*values));
+        let rows = &mut self.state.lanes[..];
+        if let Some(row) = common(&addresses, chains).and_then(|address| rows.get_mut(address)) {
+            for (lane, (element, &value)) in row.0.iter_mut().zip(&values.0).enumerate() {
+                let written = if adds { *element + value } else { value };
+                *element = if u64::from(chains) & 1 << lane != 0 { written } else { *element };
+            }
+            return;
+        }
         for lane in lanes_in(chains) {
-            if let Some(row) = self.state.lanes.get_mut(addresses[lane]) {
+            if let Some(row) = rows.get_mut(addresses[lane] as usize) {
                 row.0[lane] = if adds { row.0[lane] + values.0[lane] } else { values.0[lane] };
             }
         }
     }
+}
+
+/// The address that all the chains have, if they have one: an index often varies only in that some chains have left.
+#[inline(always)]
+fn common(addresses: &[u64; LANES], chains: LaneSet) -> Option<usize> {
+    let first = *addresses.get(chains.trailing_zeros() as usize)?;
+    let mut differing = 0_u64;
+    for (lane, &address) in addresses.iter().enumerate() {
+        differing |= if address != first { 1 << lane } else { 0 };
+    }
+    (differing & u64::from(chains) == 0).then_some(first as usize)
 }
 
 /// One draw, or nothing if the parameters are bad.

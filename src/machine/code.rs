@@ -33,7 +33,7 @@ pub(super) struct Slot {
 pub(super) struct Instruction {
     pub operation: Operation,
     pub slots: [Slot; 4],
-    /// The last instruction that reads the result, if nothing but its own slot can address it.
+    /// The last instruction that needs the result's place, if nothing but this very slot can address it.
     pub last_use: Option<u32>,
 }
 
@@ -101,32 +101,25 @@ pub(super) enum Operation {
     Binary(Binary) = 2700,
     Select = 2800,
 
-    // These name a kernel.
-    /// Runs it for `z` turns, from the addresses in the other slots.
-    Kernel(u32) = 2900,
-    /// The same, but the additions may wait in the kernel's batch.
-    Defer(u32) = 3000,
-    /// Makes the additions that wait.
-    Settle(u32) = 3100,
-    /// Forgets them, as they may be left from chains that failed.
-    Discard(u32) = 3200,
+    /// Names a kernel, whose loop has `z` turns and starts from the addresses in the other slots.
+    Kernel(Action, u32) = 2900,
 
-    Jump(u32) = 3300,
+    Jump(u32) = 3000,
     /// Jumps if the scalar `x` is false.
-    JumpUnless(u32) = 3400,
+    JumpUnless(u32) = 3100,
     /// Jumps if no living chain is in the mask `x`.
-    JumpIfNone(u32) = 3500,
+    JumpIfNone(u32) = 3200,
     /// Sets the index to `x`, and jumps unless `y < z`.
-    Enter(u32) = 3600,
+    Enter(u32) = 3300,
     /// Adds `x` to the index, and jumps unless that makes it `y`.
-    Next(u32) = 3700,
+    Next(u32) = 3400,
     /// Counts a turn of a `While`, keeps the highest count in the offset `x`, and does the chore if it is over `y`.
-    Turn(u32) = 3800,
+    Turn(u32) = 3500,
     /// Does the chore if the scalar `x` is false.
-    ScalarCheck(u32) = 3900,
+    ScalarCheck(u32) = 3600,
     /// Does the chore if `x` is false for a living chain in the mask `y`.
-    Check(u32) = 4000,
-    Chore(u32) = 4100,
+    Check(u32) = 3700,
+    Chore(u32) = 3800,
 }
 
 impl Operation {
@@ -151,6 +144,17 @@ impl Operation {
             _ => None,
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Action {
+    Run,
+    /// Runs it, but the additions may wait in the kernel's batch.
+    Defer,
+    /// Makes the additions that wait.
+    Settle,
+    /// Forgets them, as they may be left from chains that failed.
+    Discard,
 }
 
 /// A loop of `to += sign x y`, in which `to` or else `x` stands still.

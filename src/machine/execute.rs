@@ -1,12 +1,10 @@
 //! The interpreter's inner loop, which is compiled once for each instruction set.
 
-use std::ops::Range;
-
 use pulp::{Arch, Simd, WithSimd};
 
 use super::MEMORY_LIMIT;
-use super::code::{ALIVE, Code, Extent, Instruction, Offset, Operation, SINK, Shared, SharedTerms, Slot, Source};
-use super::kernels::{self, Batch, Run, Walk};
+use super::code::{ALIVE, Code, Extent, Instruction, Offset, Operation, SINK, Shared, SharedTerms, Slot};
+use super::kernels::{self, Batch};
 use super::lanes::{LANES, Lanes};
 use super::primitives;
 
@@ -17,15 +15,14 @@ pub(super) struct State {
     pub lanes: Vec<Lanes>,
     pub extents: Vec<Extent>,
     /// One for each kernel.
-    batches: Vec<Batch>,
-    arch: Arch,
+    pub batches: Vec<Batch>,
 }
 
 impl State {
     pub fn new(code: &Code) -> Option<Self> {
         let (offsets, extents) = (vec![0; code.offsets], code.extents.clone());
         let batches = vec![Batch::default(); code.kernels.len()];
-        let mut state = Self { offsets, scalars: Vec::new(), lanes: Vec::new(), extents, batches, arch: Arch::new() };
+        let mut state = Self { offsets, scalars: Vec::new(), lanes: Vec::new(), extents, batches };
         state.allocate(false, code.scalars)?;
         state.allocate(true, code.rows)?;
         for (address, values) in &code.constants {
@@ -64,19 +61,13 @@ impl State {
     pub fn execute(&mut self, code: &Code, from: usize) -> Option<(usize, usize)> {
         match &code.native {
             Some(native) => native.execute(self, code, from),
-            None => self.interpret(code, from..code.instructions.len()),
+            None => Arch::new().dispatch(Execution { state: self, code, from }),
         }
-    }
-
-    /// The same without native code, and only until the end of the given instructions.
-    #[inline]
-    pub fn interpret(&mut self, code: &Code, range: Range<usize>) -> Option<(usize, usize)> {
-        self.arch.dispatch(Execution { state: self, code, range })
     }
 }
 
 #[inline(always)]
-fn int(offsets: &[i32], slot: Slot) -> i32 {
+pub(super) fn int(offsets: &[i32], slot: Slot) -> i32 {
     slot.base.wrapping_add(offsets[slot.offset as usize])
 }
 
@@ -102,7 +93,7 @@ fn element(code: &Code, table: u32, index: i32) -> f64 {
 struct Execution<'a> {
     state: &'a mut State,
     code: &'a Code,
-    range: Range<usize>,
+    from: usize,
 }
 
 impl WithSimd for Execution<'_> {
@@ -110,19 +101,30 @@ impl WithSimd for Execution<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let State { offsets, scalars, lanes, batches, .. } = self.state;
-        assert!(scalars.len() > SINK && lanes.len() > ALIVE);
-        let mut processor = Processor { simd, code: self.code, offsets, scalars, lanes, batches };
-        let instructions = &self.code.instructions[..self.range.end];
-        let mut next = self.range.start;
-        while let Some(instruction) = instructions.get(next) {
-            next += 1;
-            if let Some(chore) = processor.step(instruction, &mut next) {
-                return Some((chore as usize, next));
+        let Self { state, code, from: mut next } = self;
+        loop {
+            let State { offsets, scalars, lanes, .. } = state;
+            assert!(scalars.len() > SINK && lanes.len() > ALIVE);
+            let mut processor = Processor { simd, code, offsets, scalars, lanes };
+            let (instruction, pause) = loop {
+                let instruction = code.instructions.get(next)?;
+                next += 1;
+                if let Some(pause) = processor.step(instruction, &mut next) {
+                    break (instruction, pause);
+                }
+            };
+            match pause {
+                Pause::Chore(chore) => return Some((chore as usize, next)),
+                Pause::Kernel => kernels::execute(simd, state, code, instruction),
             }
         }
-        None
     }
+}
+
+/// What an instruction needs the whole state for.
+enum Pause {
+    Chore(u32),
+    Kernel,
 }
 
 /// A [`State`] as slices, which stay in registers while the loop runs.
@@ -132,7 +134,6 @@ struct Processor<'a, S> {
     offsets: &'a mut [i32],
     scalars: &'a mut [f64],
     lanes: &'a mut [Lanes],
-    batches: &'a mut [Batch],
 }
 
 /// Sets a row from its operands, vector by vector. Each is read as a `row` or as a `splat` of a scalar.
@@ -172,9 +173,9 @@ macro_rules! compute_three {
 }
 
 impl<S: Simd> Processor<'_, S> {
-    /// Runs one instruction, and gives the chore that it calls for.
+    /// Runs one instruction, or tells what is left of it to do.
     #[inline(always)]
-    fn step(&mut self, instruction: &Instruction, next: &mut usize) -> Option<u32> {
+    fn step(&mut self, instruction: &Instruction, next: &mut usize) -> Option<Pause> {
         let simd = self.simd;
         let [to, x, y, z] = &instruction.slots;
         let mut jump_if = |taken: bool, target: u32| {
@@ -226,9 +227,7 @@ impl<S: Simd> Processor<'_, S> {
             }
             Operation::Select => compute!(self, to, row x, row y, row z => self.select(x, y, z)),
 
-            Operation::Kernel(id) | Operation::Defer(id) => self.kernel(instruction, id as usize),
-            Operation::Settle(id) => self.batches[id as usize].settle(simd, self.lanes),
-            Operation::Discard(id) => self.batches[id as usize].clear(),
+            Operation::Kernel(..) => return Some(Pause::Kernel),
 
             Operation::Jump(target) => jump_if(true, target),
             Operation::JumpUnless(target) => jump_if(self.scalar(x) == 0.0, target),
@@ -246,29 +245,13 @@ impl<S: Simd> Processor<'_, S> {
                 let turns = self.int(to) + 1;
                 self.set_offset(to, turns);
                 self.set_offset(x, turns.max(self.int(x)));
-                return (turns > y.base).then_some(chore);
+                return (turns > y.base).then_some(Pause::Chore(chore));
             }
-            Operation::ScalarCheck(chore) => return (self.scalar(x) == 0.0).then_some(chore),
-            Operation::Check(chore) => return self.any_alive(y, Some(x)).then_some(chore),
-            Operation::Chore(chore) => return Some(chore),
+            Operation::ScalarCheck(chore) => return (self.scalar(x) == 0.0).then_some(Pause::Chore(chore)),
+            Operation::Check(chore) => return self.any_alive(y, Some(x)).then_some(Pause::Chore(chore)),
+            Operation::Chore(chore) => return Some(Pause::Chore(chore)),
         }
         None
-    }
-
-    #[inline(always)]
-    fn kernel(&mut self, instruction: &Instruction, id: usize) {
-        let (kernel, [to, x, y, turns]) = (&self.code.kernels[id], &instruction.slots);
-        let Ok(turns @ 1..) = usize::try_from(self.int(turns)) else { return };
-        let walk = |slot, operand: usize| Walk { start: self.int(slot), stride: kernel.strides[operand] };
-        let run = Run { to: walk(to, 0), x: walk(x, 1), y: walk(y, 2), turns, sign: kernel.sign };
-        if matches!(instruction.operation, Operation::Defer(_)) {
-            let numbers = kernels::numbers(kernel.sources[1], self.code, self.scalars);
-            self.batches[id].defer(self.simd, &run, numbers, self.lanes);
-        } else if kernel.sources[0] == Source::Lanes {
-            kernels::in_lanes(self.simd, self.code, kernel, &run, self.scalars, self.lanes);
-        } else {
-            kernels::in_scalars(self.simd, self.code, kernel, &run, self.scalars);
-        }
     }
 
     #[inline(always)]

@@ -2,9 +2,9 @@
 
 use pulp::Simd;
 
-use super::code::{Code, Kernel, Source};
-use super::execute::within;
-use super::lanes::{LANES, Lanes};
+use super::code::{Action, Code, Instruction, Operation, Source};
+use super::execute::{State, int, within};
+use super::lanes::{LANES, Lanes, vectorized_for};
 use super::product::add_product;
 
 /// The most vectors that are held at a time: half of AVX2's registers.
@@ -14,9 +14,9 @@ const BATCH: usize = 16;
 
 /// The addresses that a loop visits.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Walk {
-    pub start: i32,
-    pub stride: i32,
+struct Walk {
+    start: i32,
+    stride: i32,
 }
 
 impl Walk {
@@ -32,19 +32,19 @@ impl Walk {
     }
 
     #[inline(always)]
-    fn contiguous(self, turns: usize, elements: &[f64]) -> Option<&[f64]> {
+    fn contiguous<T>(self, turns: usize, elements: &[T]) -> Option<&[T]> {
         elements.get(self.at(0)..)?.get(..turns).filter(|_| self.stride == 1)
     }
 }
 
-/// One run of a [`Kernel`].
+/// One run of a kernel.
 #[derive(Clone, Copy)]
-pub(super) struct Run {
-    pub to: Walk,
-    pub x: Walk,
-    pub y: Walk,
-    pub turns: usize,
-    pub sign: f64,
+struct Run {
+    to: Walk,
+    x: Walk,
+    y: Walk,
+    turns: usize,
+    sign: f64,
 }
 
 /// Runs of `to[i] += x y[i]`, for shared `y`, that have the same `to`. Together they are a matrix product, which loads
@@ -52,33 +52,47 @@ pub(super) struct Run {
 #[derive(Clone, Default)]
 pub(super) struct Batch {
     to: Walk,
+    turns: usize,
     /// Each run's `x`.
     factors: Vec<Lanes>,
-    /// For each turn, each run's `y`.
-    weights: Vec<[f64; BATCH]>,
+    /// Each run's `y`, one run after another.
+    weights: Vec<f64>,
 }
 
 #[inline(always)]
-pub(super) fn numbers<'a>(source: Source, code: &'a Code, scalars: &'a [f64]) -> &'a [f64] {
+fn numbers<'a>(source: Source, code: &'a Code, scalars: &'a [f64]) -> &'a [f64] {
     match source {
         Source::Table(table) => code.table(table as usize).unwrap_or_default(),
         Source::Scalars | Source::Lanes => scalars,
     }
 }
 
-/// Runs a kernel whose `to` and `x` are lanes.
-#[inline(never)]
-pub(super) fn in_lanes<S: Simd>(simd: S, code: &Code, kernel: &Kernel, run: &Run, scalars: &[f64], rows: &mut [Lanes]) {
-    let numbers = (kernel.sources[1] != Source::Lanes).then(|| numbers(kernel.sources[1], code, scalars));
-    simd.vectorize(
-        #[inline(always)]
-        move || match (run.to.stride, numbers) {
-            (0, Some(numbers)) => dot::<S, true>(simd, *run, numbers, rows),
-            (0, None) => dot::<S, false>(simd, *run, &[], rows),
-            (_, Some(numbers)) => spread::<S, true>(simd, *run, numbers, rows),
-            (_, None) => spread::<S, false>(simd, *run, &[], rows),
-        },
-    );
+/// Does one of the instructions that name a kernel.
+#[inline(always)]
+pub(super) fn execute<S: Simd>(
+    simd: S,
+    state: &mut State,
+    code: &Code,
+    Instruction { operation, slots, .. }: &Instruction,
+) {
+    let Operation::Kernel(action, id) = *operation else { return };
+    let State { offsets, scalars, lanes, batches, .. } = state;
+    let (kernel, batch) = (&code.kernels[id as usize], &mut batches[id as usize]);
+    let walk = |operand: usize| Walk { start: int(offsets, slots[operand]), stride: kernel.strides[operand] };
+    let turns = int(offsets, slots[3]).max(0) as usize;
+    let run = Run { to: walk(0), x: walk(1), y: walk(2), turns, sign: kernel.sign };
+    let shared = numbers(kernel.sources[1], code, scalars);
+    match kernel.sources {
+        _ if action == Action::Settle => batch.settle(simd, lanes),
+        _ if action == Action::Discard => batch.clear(),
+        _ if turns == 0 => {}
+        _ if action == Action::Defer => batch.defer(simd, run, shared, lanes),
+        [Source::Lanes, Source::Lanes] if run.to.stride == 0 => dot::<S, false>(simd, run, &[], lanes),
+        [Source::Lanes, Source::Lanes] => spread::<S, false>(simd, run, &[], lanes),
+        [Source::Lanes, _] if run.to.stride == 0 => dot::<S, true>(simd, run, shared, lanes),
+        [Source::Lanes, _] => spread::<S, true>(simd, run, shared, lanes),
+        _ => in_scalars(simd, code, kernel.sources, run, scalars),
+    }
 }
 
 /// The vectors of a turn's `y` that start at `first`.
@@ -108,20 +122,29 @@ fn span<S: Simd>() -> usize {
 }
 
 #[inline(always)]
+fn add_products<S: Simd>(simd: S, sums: &mut [S::f64s], x: [S::f64s; HELD], y: [S::f64s; HELD]) {
+    for vector in 0..span::<S>() {
+        sums[vector] = simd.mul_add_e_f64s(x[vector], y[vector], sums[vector]);
+    }
+}
+
+#[inline(always)]
 fn dot<S: Simd, const SHARED: bool>(simd: S, run: Run, numbers: &[f64], rows: &mut [Lanes]) {
     for first in (0..LANES / S::F64_LANES).step_by(HELD) {
         let mut sums = [simd.splat_f64s(0.0); HELD];
-        for turn in 0..run.turns {
-            let x = held::<S>(run.x.read(turn, rows), first);
-            let y = factor::<S, SHARED>(simd, run.y, turn, first, numbers, rows);
-            for vector in 0..span::<S>() {
-                sums[vector] = simd.mul_add_e_f64s(x[vector], y[vector], sums[vector]);
+        let contiguous = run.x.contiguous(run.turns, rows).zip(run.y.contiguous(run.turns, numbers));
+        if let Some((xs, ys)) = contiguous {
+            for (x, &y) in xs.iter().zip(ys) {
+                add_products(simd, &mut sums, held::<S>(x, first), [simd.splat_f64s(y); HELD]);
+            }
+        } else {
+            for turn in 0..run.turns {
+                let y = factor::<S, SHARED>(simd, run.y, turn, first, numbers, rows);
+                add_products(simd, &mut sums, held::<S>(run.x.read(turn, rows), first), y);
             }
         }
         let to = &mut rows[run.to.at(0)].vectors_mut::<S>()[first..];
-        for vector in 0..span::<S>() {
-            to[vector] = simd.mul_add_e_f64s(simd.splat_f64s(run.sign), sums[vector], to[vector]);
-        }
+        add_products(simd, to, sums, [simd.splat_f64s(run.sign); HELD]);
     }
 }
 
@@ -134,73 +157,70 @@ fn spread<S: Simd, const SHARED: bool>(simd: S, run: Run, numbers: &[f64], rows:
         }
         for turn in 0..run.turns {
             let y = factor::<S, SHARED>(simd, run.y, turn, first, numbers, rows);
-            let to = &mut rows[run.to.at(turn)].vectors_mut::<S>()[first..];
-            for vector in 0..span::<S>() {
-                to[vector] = simd.mul_add_e_f64s(x[vector], y[vector], to[vector]);
-            }
+            add_products(simd, &mut rows[run.to.at(turn)].vectors_mut::<S>()[first..], x, y);
         }
     }
 }
 
 impl Batch {
-    pub fn clear(&mut self) {
+    fn clear(&mut self) {
         self.factors.clear();
+        self.weights.clear();
     }
 
     /// Adds a run, after settling those before if there is no room or they are of another shape.
     #[inline(always)]
-    pub fn defer<S: Simd>(&mut self, simd: S, run: &Run, numbers: &[f64], rows: &mut [Lanes]) {
-        if self.factors.len() == BATCH || (self.to, self.weights.len()) != (run.to, run.turns) {
+    fn defer<S: Simd>(&mut self, simd: S, run: Run, numbers: &[f64], rows: &mut [Lanes]) {
+        if self.factors.len() == BATCH || (self.to, self.turns) != (run.to, run.turns) {
             self.settle(simd, rows);
-            self.to = run.to;
-            self.weights.resize(run.turns, [0.0; BATCH]);
+            (self.to, self.turns) = (run.to, run.turns);
         }
-        let place = self.factors.len();
-        for (turn, weights) in self.weights.iter_mut().enumerate() {
-            weights[place] = run.sign * run.y.read(turn, numbers);
+        match run.y.contiguous(run.turns, numbers) {
+            Some(weights) => self.weights.extend(weights.iter().map(|weight| run.sign * weight)),
+            None => self.weights.extend((0..run.turns).map(|turn| run.sign * run.y.read(turn, numbers))),
         }
         self.factors.push(*run.x.read(0, rows));
     }
 
     #[inline(never)]
-    pub fn settle<S: Simd>(&mut self, simd: S, rows: &mut [Lanes]) {
-        let (to, weights, factors) = (self.to, &self.weights[..], &self.factors[..self.factors.len().min(BATCH)]);
+    fn settle<S: Simd>(&mut self, simd: S, rows: &mut [Lanes]) {
+        let (to, turns, weights, factors) = (self.to, self.turns, &self.weights[..], &self.factors[..]);
         if !factors.is_empty() {
-            simd.vectorize(
+            vectorized_for(
+                simd,
                 #[inline(always)]
-                move || add_product(simd, rows, weights.len(), |turn| to.at(turn), |turn| &weights[turn], factors),
+                move || add_product(simd, rows, turns, |turn| to.at(turn), weights, factors),
             );
         }
         self.clear();
     }
 }
 
-/// Runs a kernel that has only scalars.
-#[inline(never)]
-pub(super) fn in_scalars<S: Simd>(simd: S, code: &Code, kernel: &Kernel, run: &Run, scalars: &mut [f64]) {
-    let ([x_source, y_source], Run { to, x, y, turns, sign }) = (kernel.sources, *run);
-    simd.vectorize(
-        #[inline(always)]
-        move || {
-            let (xs, ys) = (numbers(x_source, code, scalars), numbers(y_source, code, scalars));
-            if to.stride == 0 {
-                let sum = match (x.contiguous(turns, xs), y.contiguous(turns, ys)) {
-                    (Some(xs), Some(ys)) => contiguous_dot(simd, xs, ys),
-                    _ => (0..turns).map(|turn| x.read(turn, xs) * y.read(turn, ys)).sum(),
-                };
-                scalars[to.at(0)] += sign * sum;
-                return;
-            }
-            let factor = sign * x.read(0, xs);
-            if let (1, Some(ys)) = (to.stride, y.contiguous(turns, numbers(y_source, code, &[]))) {
-                scalars[to.at(0)..].iter_mut().zip(ys).for_each(|(to, y)| *to += factor * y);
-            } else {
-                for turn in 0..turns {
-                    scalars[to.at(turn)] += factor * y.read(turn, numbers(y_source, code, scalars));
-                }
-            }
-        },
-    );
+#[inline(always)]
+fn in_scalars<S: Simd>(simd: S, code: &Code, [x_source, y_source]: [Source; 2], run: Run, scalars: &mut [f64]) {
+    let Run { to, x, y, turns, sign } = run;
+    let (xs, ys) = (numbers(x_source, code, scalars), numbers(y_source, code, scalars));
+    if to.stride == 0 {
+        let sum = match (x.contiguous(turns, xs), y.contiguous(turns, ys)) {
+            (Some(xs), Some(ys)) => contiguous_dot(simd, xs, ys),
+            _ => (0..turns).map(|turn| x.read(turn, xs) * y.read(turn, ys)).sum(),
+        };
+        scalars[to.at(0)] += sign * sum;
+        return;
+    }
+    let factor = sign * x.read(0, xs);
+    let apart = match y_source {
+        _ if to.stride != 1 || y.stride != 1 => None,
+        Source::Table(_) => y.contiguous(turns, numbers(y_source, code, &[])).map(|ys| (&mut scalars[to.at(0)..], ys)),
+        _ => scalars.get_disjoint_mut([to, y].map(|walk| walk.at(0)..walk.at(turns))).ok().map(|[to, ys]| (to, &*ys)),
+    };
+    if let Some((to, ys)) = apart {
+        to.iter_mut().zip(ys).for_each(|(to, y)| *to += factor * y);
+    } else {
+        for turn in 0..turns {
+            scalars[to.at(turn)] += factor * y.read(turn, numbers(y_source, code, scalars));
+        }
+    }
 }
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! One number for each chain of a block.
 
 use bytemuck::{Pod, Zeroable};
-use pulp::Simd;
+use pulp::{Arch, Simd};
 
 /// The chains in a block: enough to pay for a dispatch, and few enough for a row to fit in the vector registers.
 pub const LANES: usize = 32;
@@ -28,6 +28,19 @@ pub const fn has_fma<S: Simd>() -> bool {
     cfg!(target_arch = "aarch64") || (cfg!(target_arch = "x86_64") && S::F64_LANES >= 4)
 }
 
+/// Runs a closure with the widest instructions that the processor has. They apply only to what is inlined, so the
+/// closure must be `#[inline(always)]`, and only one that is called as an `FnOnce` is sure to be.
+#[inline(always)]
+pub fn vectorized<T>(work: impl FnOnce() -> T) -> T {
+    Arch::new().dispatch(work)
+}
+
+/// The same, for an instruction set that is already chosen.
+#[inline(always)]
+pub(super) fn vectorized_for<T>(simd: impl Simd, work: impl FnOnce() -> T) -> T {
+    simd.vectorize(work)
+}
+
 /// One number for each chain of a block.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -42,8 +55,13 @@ impl Lanes {
     }
 
     /// The lanes that are not zero.
+    #[inline(always)]
     pub fn truths(&self) -> LaneSet {
-        self.0.iter().enumerate().fold(0, |set, (lane, &x)| set | LaneSet::from(x != 0.0) << lane)
+        let mut set = 0_u64;
+        for (lane, &x) in self.0.iter().enumerate() {
+            set |= if x != 0.0 { 1 << lane } else { 0 };
+        }
+        set as LaneSet
     }
 
     #[inline(always)]

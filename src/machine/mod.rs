@@ -35,7 +35,7 @@ use self::chores::Fault;
 pub use self::code::Code;
 use self::code::{ALIVE, Extent, Home};
 use self::execute::State;
-pub use self::lanes::{LANES, LaneSet, Lanes, first_lanes, has_fma, lanes_in};
+pub use self::lanes::{LANES, LaneSet, Lanes, first_lanes, has_fma, lanes_in, vectorized};
 pub use self::product::add_product;
 use crate::ir::{Failure, MemoryId, Program};
 

@@ -3,7 +3,7 @@
 
 use pulp::Simd;
 
-use super::lanes::{Lanes, has_fma};
+use super::lanes::{Lanes, has_fma, vectorized_for};
 use crate::ir::{Binary, Unary};
 
 /// Repeats an expression for each operation of a kind, as a constant of the given name, so that it folds and
@@ -51,7 +51,8 @@ pub(super) use specialize;
 
 #[inline(never)]
 pub(super) fn unary<S: Simd>(simd: S, operation: Unary, rows: &mut [Lanes], to: usize, x: usize) {
-    simd.vectorize(
+    vectorized_for(
+        simd,
         #[inline(always)]
         move || specialize!(Unary, operation as KNOWN => each_lane!(rows[to] = KNOWN(x))),
     );
@@ -59,7 +60,8 @@ pub(super) fn unary<S: Simd>(simd: S, operation: Unary, rows: &mut [Lanes], to: 
 
 #[inline(never)]
 pub(super) fn binary<S: Simd>(simd: S, operation: Binary, rows: &mut [Lanes], to: usize, x: usize, y: usize) {
-    simd.vectorize(
+    vectorized_for(
+        simd,
         #[inline(always)]
         move || specialize!(Binary, operation as KNOWN => each_lane!(rows[to] = KNOWN(x, y))),
     );
@@ -67,7 +69,8 @@ pub(super) fn binary<S: Simd>(simd: S, operation: Binary, rows: &mut [Lanes], to
 
 #[inline(never)]
 pub(super) fn scalar_unary<S: Simd>(simd: S, operation: Unary, x: f64) -> f64 {
-    simd.vectorize(
+    vectorized_for(
+        simd,
         #[inline(always)]
         move || specialize!(Unary, operation as KNOWN => compute!(KNOWN(x))),
     )
@@ -75,7 +78,8 @@ pub(super) fn scalar_unary<S: Simd>(simd: S, operation: Unary, x: f64) -> f64 {
 
 #[inline(never)]
 pub(super) fn scalar_binary<S: Simd>(simd: S, operation: Binary, x: f64, y: f64) -> f64 {
-    simd.vectorize(
+    vectorized_for(
+        simd,
         #[inline(always)]
         move || specialize!(Binary, operation as KNOWN => compute!(KNOWN(x, y))),
     )

@@ -4,35 +4,35 @@ use pulp::Simd;
 
 use super::lanes::{LANES, Lanes};
 
-/// Adds the sum over `j` of `weights(i)[j] terms[j]` to `rows[place(i)]`, for each `i` below `count`. The places must
-/// differ. It is fastest when the terms fit in the first-level cache.
+/// Adds the sum over `j` of `weights[i + j count] terms[j]` to `rows[place(i)]`, for each `i` below `count`. The places
+/// must differ. It is fastest when the terms fit in the first-level cache.
 #[inline(always)]
-pub fn add_product<'a, S: Simd>(
+pub fn add_product<S: Simd>(
     simd: S,
     rows: &mut [Lanes],
     count: usize,
     place: impl Fn(usize) -> usize,
-    weights: impl Fn(usize) -> &'a [f64],
+    weights: &[f64],
     terms: &[Lanes],
 ) {
-    let weights = |row| &weights(row)[..terms.len()];
-    let tiled = count - count % 3;
-    for row in (0..tiled).step_by(3) {
-        let places = [place(row), place(row + 1), place(row + 2)];
-        add_tiles::<S, 3, 4>(simd, rows, places, [weights(row), weights(row + 1), weights(row + 2)], terms);
+    let mut row = 0;
+    // Each tile has eight running sums, which is enough to hide the latency of a multiply-add.
+    while row + 2 <= count {
+        add_tiles::<S, 2, 4>(simd, rows, [place(row), place(row + 1)], &weights[row..], count, terms);
+        row += 2;
     }
-    for row in tiled..count {
-        add_tiles::<S, 1, 8>(simd, rows, [place(row)], [weights(row)], terms);
+    if row < count {
+        add_tiles::<S, 1, 8>(simd, rows, [place(row)], &weights[row..], count, terms);
     }
 }
 
-/// Each tile is `ROWS` by `VECTORS` running sums: enough to hide the latency of a multiply-add.
 #[inline(always)]
 fn add_tiles<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     rows: &mut [Lanes],
     places: [usize; ROWS],
-    weights: [&[f64]; ROWS],
+    weights: &[f64],
+    stride: usize,
     terms: &[Lanes],
 ) {
     let vectors = VECTORS.min(LANES / S::F64_LANES);
@@ -43,10 +43,9 @@ fn add_tiles<S: Simd, const ROWS: usize, const VECTORS: usize>(
         }
         for (column, term) in terms.iter().enumerate() {
             let term = &term.vectors::<S>()[first..first + vectors];
-            for (tile, weights) in tile.iter_mut().zip(weights) {
-                let weight = simd.splat_f64s(weights[column]);
+            for (tile, &weight) in tile.iter_mut().zip(&weights[column * stride..column * stride + ROWS]) {
                 for vector in 0..vectors {
-                    tile[vector] = simd.mul_add_e_f64s(weight, term[vector], tile[vector]);
+                    tile[vector] = simd.mul_add_e_f64s(simd.splat_f64s(weight), term[vector], tile[vector]);
                 }
             }
         }

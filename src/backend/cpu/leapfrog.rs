@@ -13,7 +13,7 @@ use super::stretch::Stretch;
 use crate::backend::random::normal_pair;
 use crate::backend::{Metric, Proposal, Trajectory};
 use crate::error::Result;
-use crate::machine::{Code, LANES, LaneSet, Lanes, Machine, first_lanes, has_fma, lanes_in};
+use crate::machine::{Code, LANES, LaneSet, Lanes, Machine, first_lanes, has_fma, lanes_in, vectorized};
 
 /// A [`Metric`], ready for blocks.
 pub(super) struct Geometry {
@@ -205,12 +205,6 @@ impl WithSimd for Momenta<'_> {
             momenta.copy_from_slice(&drawn[..momenta.len()]);
         }
     }
-}
-
-/// Runs a closure, which must be inlined, with the widest instructions that the processor has.
-#[inline(always)]
-fn vectorized<T>(work: impl FnOnce() -> T) -> T {
-    Arch::new().dispatch(work)
 }
 
 /// Changes a row. Working on a copy shows the compiler that the row is none of the operands.

@@ -12,9 +12,9 @@ const PANEL: usize = 64;
 /// A power of `I + V diag(stretch - 1) Vᵀ`, in whichever form is the cheapest to apply.
 pub(super) enum Stretch {
     None,
-    /// `I + weightedᵀ directionsᵀ`.
+    /// `I + weighted transposed`.
     LowRank {
-        directions: DMatrix<f64>,
+        transposed: DMatrix<f64>,
         weighted: DMatrix<f64>,
     },
     Dense(DMatrix<f64>),
@@ -30,7 +30,7 @@ impl Stretch {
         if rank == 0 {
             Self::None
         } else if 2 * rank < dimension {
-            Self::LowRank { directions: metric.directions.clone(), weighted: weighted.transpose() }
+            Self::LowRank { transposed: metric.directions.transpose(), weighted }
         } else {
             Self::Dense(DMatrix::identity(dimension, dimension) + weighted * metric.directions.transpose())
         }
@@ -45,9 +45,9 @@ impl Stretch {
         scratch.clear();
         match self {
             Self::None => {}
-            Self::LowRank { directions, weighted } => {
-                scratch.resize(directions.ncols(), Lanes::ZERO);
-                multiply(scratch, directions, vectors);
+            Self::LowRank { transposed, weighted } => {
+                scratch.resize(transposed.nrows(), Lanes::ZERO);
+                multiply(scratch, transposed, vectors);
                 multiply(vectors, weighted, scratch);
             }
             Self::Dense(symmetric) => {
@@ -59,18 +59,17 @@ impl Stretch {
     }
 }
 
-/// Adds the terms times a matrix's transpose, whose rows are thus contiguous.
-fn multiply(sums: &mut [Lanes], transposed: &DMatrix<f64>, terms: &[Lanes]) {
+/// Adds a matrix times the terms.
+fn multiply(sums: &mut [Lanes], matrix: &DMatrix<f64>, terms: &[Lanes]) {
     for (panel, terms) in terms.chunks(PANEL).enumerate() {
-        let weights = &transposed.as_slice()[panel * PANEL..];
-        Arch::new().dispatch(Product { sums, weights, stride: transposed.nrows(), terms });
+        let weights = &matrix.as_slice()[panel * PANEL * sums.len()..];
+        Arch::new().dispatch(Product { sums, weights, terms });
     }
 }
 
 struct Product<'a> {
     sums: &'a mut [Lanes],
     weights: &'a [f64],
-    stride: usize,
     terms: &'a [Lanes],
 }
 
@@ -79,7 +78,7 @@ impl WithSimd for Product<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { sums, weights, stride, terms } = self;
-        add_product(simd, sums, sums.len(), |row| row, |row| &weights[row * stride..], terms);
+        let Self { sums, weights, terms } = self;
+        add_product(simd, sums, sums.len(), |row| row, weights, terms);
     }
 }

@@ -1,5 +1,6 @@
 //! Compiles branches, loops and checks: by jumps where all chains go one way, and by masks where they part.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::draft::{self, Label, Life, Node, Operand};
@@ -10,6 +11,10 @@ use crate::error::Span;
 use crate::ir::{Binary, Effects, Loop, MemoryId, Site, SiteId, Stmt, Value, walk};
 use crate::machine::code::{Operation, Task};
 use crate::machine::{SHARED_TURN_LIMIT, VARYING_TURN_LIMIT};
+
+// A loop this short is written out, so that its turns join the code around them.
+const UNROLLED_TURNS: usize = 12;
+const UNROLLED_STATEMENTS: usize = 96;
 
 impl<'a> Compiler<'a> {
     pub(super) fn check(&mut self, condition: Value, site: SiteId, values: &[Value]) {
@@ -53,6 +58,9 @@ impl<'a> Compiler<'a> {
         if self.varies(counted.index.into()) {
             return self.diverging_counted_loop(counted);
         }
+        if let Some(indexes) = unrolled_indexes(counted) {
+            return self.unroll(counted, indexes);
+        }
         let (from, to) = (self.index(counted.from), self.index(counted.to));
         let bounds = (from.bounds.0, to.bounds.1 - 1);
         self.open_turn(&counted.body);
@@ -75,9 +83,20 @@ impl<'a> Compiler<'a> {
         self.repeat(start, body, end, Operation::Next(start), &[index, Operand::int(step), past]);
     }
 
+    fn unroll(&mut self, counted: &'a Loop, indexes: Range<i32>) {
+        for (up, down) in indexes.clone().zip(indexes.rev()) {
+            let index = if counted.reversed { down } else { up };
+            let register = self.register(Value::Int(index));
+            self.definitions[counted.index.index()] =
+                Definition { register, index: Index::constant(index), ..Definition::default() };
+            let turn = self.scoped(&counted.body);
+            self.nodes().extend(turn);
+        }
+    }
+
     fn diverging_counted_loop(&mut self, counted: &'a Loop) {
         let [from, to] = [counted.from, counted.to].map(|bound| self.register(bound));
-        let (index, one) = (self.variable(true, 1, Life::Local), self.register(Value::Int(1)));
+        let (index, one) = (self.variable(true, 1, Life::Cell), self.register(Value::Int(1)));
         self.copy(index, if counted.reversed { to } else { from });
         self.definitions[counted.index.index()] = Definition { register: index, ..Definition::default() };
         self.conditional_loop(true, &counted.body, |compiler, end| {
@@ -127,7 +146,7 @@ impl<'a> Compiler<'a> {
     fn conditional_loop(&mut self, diverges: bool, body: &'a [Stmt], turn: impl FnOnce(&mut Self, Label)) {
         let (start, end, regions) = (self.label(), self.label(), self.regions.len());
         if diverges {
-            let mask = self.variable(true, 1, Life::Local);
+            let mask = self.variable(true, 1, Life::Cell);
             self.copy(mask, self.region().mask);
             self.regions.push(Region { mask, end });
         }
@@ -172,4 +191,25 @@ impl<'a> Compiler<'a> {
         self.block(block);
         self.close().nodes
     }
+}
+
+fn unrolled_indexes(counted: &Loop) -> Option<Range<i32>> {
+    let indexes = counted.from.int()?..counted.to.int()?;
+    let is_short =
+        indexes.len() <= UNROLLED_TURNS && indexes.len() * written_length(&counted.body)? <= UNROLLED_STATEMENTS;
+    is_short.then_some(indexes)
+}
+
+/// A block's statements once its loops are unrolled, if that is few and the block can be compiled more than once.
+fn written_length(block: &[Stmt]) -> Option<usize> {
+    block.iter().try_fold(0, |length, stmt| {
+        let own = match stmt {
+            Stmt::Declare { sizes, .. } if !sizes.is_empty() => return None,
+            Stmt::For(Loop { from: Value::Int(from), to: Value::Int(to), body, .. }) => {
+                (*from..*to).len().min(UNROLLED_TURNS) * written_length(body)?
+            }
+            _ => 1 + stmt.blocks().map(|inner| written_length(inner)).sum::<Option<usize>>()?,
+        };
+        Some(length + own).filter(|&length| length <= UNROLLED_STATEMENTS)
+    })
 }

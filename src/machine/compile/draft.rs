@@ -23,6 +23,8 @@ pub(super) enum Life {
     Temporary,
     /// It lasts from its [`Node::Birth`] to its last use.
     Local,
+    /// The same, and it has no index.
+    Cell,
     /// It outlasts the run.
     Permanent,
     /// It is filled before the first run, if anything reads it.

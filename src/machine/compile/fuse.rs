@@ -6,7 +6,7 @@ use super::draft::{Draft, Life, Node, Operand, VariableId};
 use super::index::{Index, UNBOUNDED};
 use super::{Compiler, effect};
 use crate::ir::Value;
-use crate::machine::code::{Kernel, Offset, Operation, Shared, SharedTerms, Source};
+use crate::machine::code::{Action, Kernel, Offset, Operation, Shared, SharedTerms, Source};
 
 /// An operand as the loop's index runs: it is `stride` times the index on from `origin`.
 #[derive(Clone, Copy)]
@@ -50,13 +50,15 @@ impl Compiler<'_> {
             self.code.kernels.push(Kernel { sources: [sum.x.source, sum.y.source], strides, sign: sum.sign });
             let operation = match self.batching_depth(&sum, [to, turns]) {
                 Some(depth) => {
-                    self.scopes[depth - 1].nodes.push(Node::Instruction(effect(Operation::Discard(id), &[])));
+                    self.scopes[depth - 1]
+                        .nodes
+                        .push(Node::Instruction(effect(Operation::Kernel(Action::Discard, id), &[])));
                     self.scopes[depth]
                         .afterwards
-                        .push(effect(Operation::Settle(id), &[Operand::variable(to.variable)]));
-                    Operation::Defer(id)
+                        .push(effect(Operation::Kernel(Action::Settle, id), &[Operand::variable(to.variable)]));
+                    Operation::Kernel(Action::Defer, id)
                 }
-                None => Operation::Kernel(id),
+                None => Operation::Kernel(Action::Run, id),
             };
             self.emit_effect(operation, &[to, x, y, turns]);
         }

@@ -32,7 +32,7 @@ pub(super) fn link(code: &mut Code, nodes: &[Node], variables: &[Variable]) -> V
             chore.escape = labels[&(chore.escape as Label)] as usize;
         }
         let result = draft.operands[0].variable as usize;
-        let lifetime = lifetimes[result].filter(|_| variables[result].life == Life::Temporary);
+        let lifetime = lifetimes[result].filter(|_| matches!(variables[result].life, Life::Temporary | Life::Cell));
         let slots = std::array::from_fn(|at| slot(&draft.operands[at]));
         code.instructions.push(Instruction { operation, slots, last_use: lifetime.map(|(_, death)| positions[death]) });
     }

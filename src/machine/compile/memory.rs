@@ -16,6 +16,8 @@ const FIXED_BYTES: usize = 1 << 30;
 /// Each machine has its own copy of a table this small, so that its elements can be operands. Larger ones are shared.
 const COPIED_ELEMENTS: usize = 1 << 17;
 
+const BOUNDED_ELEMENTS: usize = 256;
+
 /// What the compiler knows of a memory.
 #[derive(Clone, Debug)]
 pub(super) struct Storage {
@@ -90,19 +92,27 @@ impl Compiler<'_> {
     pub(super) fn declare(&mut self, memory: MemoryId, sizes: &[Value]) {
         self.storage[memory.index()].regions = self.regions.len();
         self.overwrite(memory);
+        let is_result = matches!(self.program.memory(memory).role, Role::Result);
         let known: Option<Vec<usize>> = sizes.iter().map(|size| Some(size.int()?.max(0) as usize)).collect();
+        let known = known.or_else(|| self.bounding_sizes(sizes).filter(|_| !is_result));
         let element = if self.code.extents[memory.index()].varies { size_of::<Lanes>() } else { size_of::<f64>() };
         if let Some(known) = known.filter(|_| !self.storage[memory.index()].grows)
             && let bytes = product(&known).saturating_mul(element)
             && (known.is_empty() || bytes <= FIXED_BYTES.saturating_sub(self.fixed_bytes))
         {
             self.fixed_bytes += bytes;
-            let is_result = matches!(self.program.memory(memory).role, Role::Result);
-            self.fix(memory, &known, Some(if is_result { Life::Permanent } else { Life::Local }));
+            let life = if known.is_empty() { Life::Cell } else { Life::Local };
+            self.fix(memory, &known, Some(if is_result { Life::Permanent } else { life }));
         } else {
             let sizes = self.operands(sizes);
             self.chore(Task::Declare(memory), &sizes);
         }
+    }
+
+    /// The most that shared sizes can be, if that is so small that the memory may as well always have them.
+    fn bounding_sizes(&self, sizes: &[Value]) -> Option<Vec<usize>> {
+        let bound = |&size| (!self.varies(size)).then(|| self.index(size).bounds.1.max(0) as usize);
+        sizes.iter().map(bound).collect::<Option<Vec<_>>>().filter(|sizes| product(sizes) <= BOUNDED_ELEMENTS)
     }
 
     pub(super) fn grow(&mut self, memory: MemoryId, size: Value) {

@@ -63,7 +63,8 @@ struct Scope {
     nodes: Vec<Node>,
     /// The offsets that hold `x factor + y`, by `(x, factor, y)`.
     offsets: FxHashMap<(Offset, i32, Offset), Offset>,
-    broadcasts: FxHashMap<Value, Operand>,
+    /// The rows that hold a scalar register in every lane.
+    broadcasts: FxHashMap<Operand, Operand>,
     /// For a loop's body: the outer memories that it adds to, and does nothing else to.
     only_added: Option<Vec<VariableId>>,
     /// For a loop's body: what must follow the loop.
@@ -191,7 +192,7 @@ impl<'a> Compiler<'a> {
     fn variable(&mut self, varies: bool, size: usize, life: Life) -> Operand {
         self.variables.push(Variable { varies, size, life });
         let variable = self.variables.len() as VariableId - 1;
-        if life == Life::Local {
+        if matches!(life, Life::Local | Life::Cell) {
             self.push(Node::Birth(variable));
         }
         Operand::variable(variable)

@@ -103,12 +103,13 @@ impl<'a> Compiler<'a> {
             return self.operand(value);
         }
         let depth = value.name().map_or(0, |name| self.definitions[name.index()].depth);
-        if let Some(&known) = self.scopes[depth].broadcasts.get(&value) {
+        let scalar = self.register(value);
+        if let Some(&known) = self.scopes[depth].broadcasts.get(&scalar) {
             return known;
         }
-        let (row, scalar) = (self.temporary(true), self.register(value));
+        let row = self.temporary(true);
         self.emit_at(depth, Operation::Broadcast, &[row, scalar]);
-        self.scopes[depth].broadcasts.insert(value, row);
+        self.scopes[depth].broadcasts.insert(scalar, row);
         row
     }
 }

@@ -11,15 +11,18 @@ mod translate;
 use std::mem::offset_of;
 
 use memmap2::{Mmap, MmapMut};
+use pulp::x86::V3;
 
 use super::code::Code;
 use super::execute::State;
+use super::kernels;
 use super::lanes::Lanes;
 use super::primitives::specialize;
 use crate::ir::{Binary, Unary};
 
 #[derive(Debug)]
 pub(super) struct Native {
+    simd: V3,
     text: Mmap,
     /// Where each instruction starts in the text, if a run can start there. The last is the end of the program.
     entries: Vec<usize>,
@@ -37,6 +40,7 @@ struct Context<'a> {
     lanes: *mut Lanes,
     scalar_count: u32,
     row_count: u32,
+    simd: V3,
     state: &'a mut State,
     code: &'a Code,
 }
@@ -61,11 +65,11 @@ type Run = unsafe extern "sysv64" fn(context: *mut Context<'_>, entry: *const u8
 impl Native {
     /// Gives nothing if the processor lacks the instructions, or the system will not run generated code.
     pub fn new(code: &Code) -> Option<Self> {
-        pulp::x86::V3::try_new()?;
+        let simd = V3::try_new()?;
         let (bytes, entries) = translate::translate(code)?;
         let mut text = MmapMut::map_anon(bytes.len()).ok()?;
         text.copy_from_slice(&bytes);
-        Some(Self { text: text.make_exec().ok()?, entries })
+        Some(Self { simd, text: text.make_exec().ok()?, entries })
     }
 
     /// As [`State::execute`], for the code that this is the translation of.
@@ -81,6 +85,7 @@ impl Native {
             lanes: state.lanes.as_mut_ptr(),
             scalar_count: state.scalars.len() as u32,
             row_count: state.lanes.len() as u32,
+            simd: self.simd,
             state,
             code,
         };
@@ -96,8 +101,9 @@ impl Native {
 
 // What native code calls. It has checked for AVX2, and passes addresses inside the state.
 
-extern "sysv64" fn interpret(context: &mut Context<'_>, instruction: usize) {
-    context.state.interpret(context.code, instruction..instruction + 1);
+#[target_feature(enable = "avx2,fma")]
+extern "sysv64" fn kernel(context: &mut Context<'_>, position: usize) {
+    kernels::execute(context.simd, context.state, context.code, &context.code.instructions[position]);
 }
 
 /// Sets the first from the others, any of which may be the same. A unary primitive ignores the third.

@@ -59,32 +59,36 @@ pub(super) fn write(assembler: &mut Assembler, steps: &[Step], free: Register) {
 fn write_vector(assembler: &mut Assembler, steps: &[Step], free: Register, ahead: usize) {
     let end = steps.last().map_or(0, |step| step.position);
     let mut vacant: Vec<Register> = (free..RESULT).collect();
-    // The rows whose vector is in a register, and the last instruction that reads each.
-    let mut held: Vec<(Value, Register, u32)> = Vec::new();
-    for step in steps {
-        let operands = step.operands.map(|operand| match held.iter().find(|(row, ..)| *row == operand) {
-            Some(&(_, register, _)) => Location::Register(register),
+    // The rows whose vector is in a register.
+    let mut held: Vec<(Value, Register)> = Vec::new();
+    for (at, step) in steps.iter().enumerate() {
+        let later = &steps[at + 1..];
+        let operands = step.operands.map(|operand| match held.iter().find(|(row, _)| *row == operand) {
+            Some(&(_, register)) => Location::Register(register),
             None => operand.vector(ahead),
         });
-        let kept = step.last_use.and_then(|last_use| Some((vacant.pop()?, last_use)));
+        let kept = step.last_use.filter(|_| is_read(step.to, later)).and_then(|_| vacant.pop());
         let result = match (step.formula, operands[0], kept) {
             (Formula::Copy, Location::Register(register), None) => register,
             _ => {
-                let to = kept.map_or(RESULT, |(register, _)| register);
+                let to = kept.unwrap_or(RESULT);
                 Writer { assembler, wide: true, to }.formula(step.formula, operands);
                 to
             }
         };
-        if kept.is_none_or(|(_, last_use)| last_use > end) {
+        let ends_here =
+            step.last_use.is_some_and(|last_use| last_use <= end || later.iter().any(|next| next.to == step.to));
+        if kept.is_none() || !ends_here {
             assembler.vector(Vector::STORE, true, result, 0, step.to.vector(ahead));
         }
-        let is_wanted = |row: Value, last_use: u32| {
-            let mut later = steps.iter().skip_while(|later| later.position <= step.position);
-            last_use > step.position && later.any(|later| later.operands.contains(&row))
-        };
-        held.extend(kept.map(|(register, last_use)| (step.to, register, last_use)));
-        vacant.extend(
-            held.extract_if(.., |&mut (row, _, last_use)| !is_wanted(row, last_use)).map(|(_, register, _)| register),
-        );
+        let spent = held.extract_if(.., |&mut (row, _)| row == step.to || !is_read(row, later));
+        vacant.extend(spent.map(|(_, register)| register));
+        held.extend(kept.map(|register| (step.to, register)));
     }
+}
+
+/// Whether the steps read a row before they overwrite it.
+fn is_read(row: Value, steps: &[Step]) -> bool {
+    let first = steps.iter().find(|step| step.to == row || step.operands.contains(&row));
+    first.is_some_and(|step| step.operands.contains(&row))
 }

@@ -345,11 +345,12 @@ impl Translator<'_> {
                 self.set_offset(x, RDX);
                 Some(self.compare(y, Condition::Greater))
             }
-            _ => {
+            Operation::Kernel(..) => {
                 self.assembler.general(General::LOAD.wide(), RDI, Location::Register(CONTEXT));
                 self.assembler.set_wide(RSI, position);
-                return self.assembler.call(super::interpret as *const () as usize);
+                return self.assembler.call(super::kernel as *const () as usize);
             }
+            _ => unreachable!("{operation:?} is arithmetic"),
         };
         let label = target(operation).unwrap_or_else(|| self.assembler.label());
         self.exits.extend(operation.chore().map(|chore| (label, chore << 32 | (position + 1))));

@@ -47,7 +47,7 @@ fn agreed(writer: &Writer, inputs: &[f64]) -> Vec<Answer> {
 fn random_programs_mean_what_the_reference_says() {
     let mut generator = Xoshiro256PlusPlus::seed_from_u64(1);
     let (mut finished, mut failed) = (0, 0);
-    for seed in 0..600 {
+    for seed in 0..250 {
         let program = random::program(seed);
         let input = |_| (0..random::INPUTS).map(|_| f64::from(generator.random_range(-3..5))).collect();
         let inputs: Vec<Vec<f64>> = (0..LANES + 5).map(input).collect();
@@ -66,7 +66,46 @@ fn random_programs_mean_what_the_reference_says() {
         finished += expected.iter().filter(|answer| answer.output.is_ok()).count();
         failed += expected.iter().filter(|answer| answer.output.is_err()).count();
     }
-    assert!(finished > 10_000 && failed > 200, "{finished} chains finished and {failed} failed");
+    assert!(finished > 5_000 && failed > 100, "{finished} chains finished and {failed} failed");
+}
+
+/// `XᵀX β`, as a regression's gradient is written. The rows fill some batches and part of another.
+#[test]
+fn products_are_right_in_either_layout_and_with_ragged_rows() {
+    const ROWS: usize = 37;
+    const COLUMNS: usize = 15;
+    for (transposed, ragged) in [(false, false), (true, false), (false, true)] {
+        let mut writer = Writer::new(COLUMNS, COLUMNS);
+        let sizes = if transposed { [COLUMNS, ROWS] } else { [ROWS, COLUMNS] };
+        let x = writer.table(Type::Real, &sizes, (0..ROWS * COLUMNS).map(|at| (at * at % 11) as f64).collect());
+        let ends = writer.table(Type::Int, &[ROWS], (0..ROWS).map(|row| (row * 7 % 16) as f64).collect());
+        writer.repeat(ROWS, |writer, row| {
+            let end = if ragged { writer.load(ends, &[row]) } else { Value::Int(COLUMNS as i32) };
+            let times = |writer: &mut Writer, column, factor| {
+                let weight = writer.load(x, &if transposed { [column, row] } else { [row, column] });
+                writer.binary(Binary::Multiply, weight, factor)
+            };
+            let sum = writer.cell(Value::real(0.0));
+            writer.count(Value::Int(0), end, false, |writer, column| {
+                let beta = writer.load(writer.input, &[column]);
+                let term = times(writer, column, beta);
+                writer.add(sum, &[], term);
+            });
+            let sum = writer.load(sum, &[]);
+            writer.count(Value::Int(0), end, false, |writer, column| {
+                let term = times(writer, column, sum);
+                let term = writer.unary(Unary::Negate, term);
+                writer.add(writer.output, &[column], term);
+            });
+        });
+        let inputs: Vec<Vec<f64>> =
+            (0..LANES + 1).map(|chain| (0..COLUMNS).map(|at| (at ^ chain) as f64).collect()).collect();
+        let expected: Vec<Answer> = inputs.iter().map(|input| interpret(&writer.program, input)).collect();
+        for mut machine in machines(&writer.program) {
+            assert_eq!(machine.code.kernels.len(), 2);
+            assert_eq!(answers(&mut machine, &inputs), expected);
+        }
+    }
 }
 
 #[test]

@@ -10,12 +10,14 @@ use super::Writer;
 use crate::ir::{Binary, MemoryId, Op, Program, Stmt, Type, Unary, Value};
 
 pub const INPUTS: usize = 4;
-const OUTPUTS: usize = 8;
+/// A size whose loops are too long to be unrolled.
+const LONG: usize = 13;
+const OUTPUTS: usize = LONG;
 
 pub fn program(seed: u64) -> Program {
     let mut writer = Writer::new(INPUTS, OUTPUTS);
     let mut generator = Generator { random: Xoshiro256PlusPlus::seed_from_u64(seed), visible: Visible::default() };
-    for (ty, sizes) in [(Type::Int, vec![9]), (Type::Real, vec![4, 5])] {
+    for (ty, sizes) in [(Type::Int, vec![9]), (Type::Real, vec![4, LONG]), (Type::Real, vec![LONG, LONG])] {
         let values = (0..sizes.iter().product()).map(|_| f64::from(generator.random.random_range(0..4))).collect();
         let memory = writer.table(ty, &sizes, values);
         let sizes = sizes.iter().map(|&size| Value::Int(size as i32)).collect();
@@ -144,11 +146,16 @@ impl Generator {
 
     fn declare(&mut self, writer: &mut Writer) {
         let sizes: Vec<Value> = (0..self.random.random_range(0..4))
-            .map(|_| {
-                if self.chance(0.8) {
+            .map(|dimension| {
+                if dimension == 0 && self.chance(0.4) {
+                    return Value::Int(LONG as i32);
+                }
+                if self.chance(0.7) {
                     return self.small(3..6);
                 }
-                let less_one = self.below(writer, Value::Int(3));
+                let table = self.visible.arrays[0].clone();
+                let less_one =
+                    if self.chance(0.5) { self.load(writer, &table) } else { self.below(writer, Value::Int(3)) };
                 writer.binary(Binary::Add, less_one, Value::Int(1))
             })
             .collect();
