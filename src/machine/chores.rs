@@ -156,7 +156,6 @@ impl Machine {
             if varies { self.state.lanes.copy_within(kept, start) } else { self.state.scalars.copy_within(kept, start) }
         }
         let extent = &mut self.state.extents[memory.index()];
-        extent.longest = extent.peak();
         (extent.sizes, extent.length, extent.start, extent.capacity) = (sizes, length, start, capacity);
         extent.publish(&mut self.state.offsets);
     }

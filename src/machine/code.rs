@@ -34,6 +34,7 @@ pub(super) struct Instruction {
     pub operation: Operation,
     pub slots: [Slot; 4],
     /// The last instruction that needs the result's place, if nothing but this very slot can address it.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only native code holds values in registers"))]
     pub last_use: Option<u32>,
 }
 
@@ -113,7 +114,7 @@ pub(super) enum Operation {
     Enter(u32) = 3300,
     /// Adds `x` to the index, and jumps unless that makes it `y`.
     Next(u32) = 3400,
-    /// Counts a turn of a `While`, keeps the highest count in the offset `x`, and does the chore if it is over `y`.
+    /// Counts a turn of a `While`, and does the chore if that is more than `x`.
     Turn(u32) = 3500,
     /// Does the chore if the scalar `x` is false.
     ScalarCheck(u32) = 3600,
@@ -219,8 +220,6 @@ pub(super) struct Extent {
     pub varies: bool,
     pub sizes: SmallVec<[usize; 2]>,
     pub length: usize,
-    /// The longest that the memory has been before.
-    pub longest: usize,
     /// The address of the first element, from the memory's origin.
     pub start: usize,
     pub capacity: usize,
@@ -242,10 +241,6 @@ impl Extent {
             let start = if position + 1 == self.sizes.len() { self.start } else { 0 };
             *dimension = [size, length, start].map(|number| number.try_into().unwrap_or(i32::MAX));
         }
-    }
-
-    pub fn peak(&self) -> usize {
-        self.length.max(self.longest)
     }
 }
 
@@ -285,7 +280,6 @@ pub struct Code {
     pub(super) output: Home,
     pub(super) log_density: Home,
     pub(super) results: BTreeMap<MemoryId, Home>,
-    pub(super) peak_turns: BTreeMap<MemoryId, Offset>,
 }
 
 impl Code {

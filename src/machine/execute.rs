@@ -244,8 +244,7 @@ impl<S: Simd> Processor<'_, S> {
             Operation::Turn(chore) => {
                 let turns = self.int(to) + 1;
                 self.set_offset(to, turns);
-                self.set_offset(x, turns.max(self.int(x)));
-                return (turns > y.base).then_some(Pause::Chore(chore));
+                return (turns > x.base).then_some(Pause::Chore(chore));
             }
             Operation::ScalarCheck(chore) => return (self.scalar(x) == 0.0).then_some(Pause::Chore(chore)),
             Operation::Check(chore) => return self.any_alive(y, Some(x)).then_some(Pause::Chore(chore)),

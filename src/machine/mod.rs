@@ -33,7 +33,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use self::chores::Fault;
 pub use self::code::Code;
-use self::code::{ALIVE, Extent, Home};
+use self::code::{ALIVE, Home};
 use self::execute::State;
 pub use self::lanes::{LANES, LaneSet, Lanes, first_lanes, has_fma, lanes_in, vectorized};
 pub use self::product::add_product;
@@ -70,15 +70,6 @@ pub fn run_once(program: &Program, seed: u64) -> Result<Outcome, Failure> {
         (memory, (start..start + extent.length).map(|address| machine.state.read(home.varies, address, 0)).collect())
     });
     Ok(Outcome { results: results.collect(), printed: machine.printed(0).to_owned() })
-}
-
-/// The most that a program has needed, over all the runs of one machine.
-#[derive(Clone, Debug, Default)]
-pub struct Peaks {
-    /// The elements of each memory, by [`MemoryId::index`]. Where sizes vary, each is the largest in the block.
-    pub elements: Vec<usize>,
-    /// The turns of each `While`, by its `running` cell.
-    pub turns: BTreeMap<MemoryId, usize>,
 }
 
 /// Some code, and the storage to run it in again and again. A *lane* is a chain's place, below [`Code::width`].
@@ -188,11 +179,5 @@ impl Machine {
 
     pub fn printed(&self, lane: usize) -> &str {
         &self.printed[lane]
-    }
-
-    pub fn peaks(&self) -> Peaks {
-        let turns =
-            self.code.peak_turns.iter().map(|(&cell, &peak)| (cell, self.state.offsets[peak as usize] as usize));
-        Peaks { elements: self.state.extents.iter().map(Extent::peak).collect(), turns: turns.collect() }
     }
 }

@@ -118,14 +118,13 @@ impl<'a> Compiler<'a> {
     pub(super) fn open_loop(&mut self, cell: MemoryId, body: &'a [Stmt]) {
         let running = self.storage[cell.index()].origin;
         let limit = if self.variation.memory_varies(cell) { VARYING_TURN_LIMIT } else { SHARED_TURN_LIMIT };
-        let (turns, peak) = (self.new_offset(self.depth()), self.new_offset(0));
-        let peak = Operand::offset(*self.code.peak_turns.entry(cell).or_insert(peak.offset));
+        let turns = self.new_offset(self.depth());
         let text = vec![format!("a while loop did not end within {limit} turns")];
         let site = Site { span: self.first_span(body), text, fatal: limit == SHARED_TURN_LIMIT };
         self.emit_effect(Operation::Offset, &[turns]);
         self.conditional_loop(self.in_lanes(running), body, |compiler, end| {
             compiler.leave_unless(running, end);
-            let operands = [turns, peak, Operand::int(limit)];
+            let operands = [turns, Operand::int(limit)];
             compiler.guarded_chore(Operation::Turn, &operands, Task::Stop(Arc::new(site)), &[]);
             compiler.block(body);
         });

@@ -23,12 +23,11 @@ pub(super) fn link(code: &mut Code, nodes: &[Node], variables: &[Variable]) -> V
             *target = labels[target];
         }
         if let Some(chore) = operation.chore().map(|chore| &mut code.chores[chore]) {
-            let argument = |operand: &Operand| Argument {
-                varies: variables[operand.variable as usize].varies,
-                slot: slot(operand),
-            };
-            chore.mask = argument(&draft.operands[4]);
-            chore.arguments = draft.operands[5..].iter().map(argument).collect();
+            let arguments = draft.operands[4..]
+                .iter()
+                .map(|operand| Argument { varies: variables[operand.variable as usize].varies, slot: slot(operand) });
+            chore.arguments = arguments.collect();
+            chore.mask = chore.arguments.remove(0);
             chore.escape = labels[&(chore.escape as Label)] as usize;
         }
         let result = draft.operands[0].variable as usize;

@@ -38,7 +38,6 @@ impl General {
     pub const COMPARE: Self = Self(&[0x3b], false);
     pub const MULTIPLY: Self = Self(&[0x0f, 0xaf], false);
     pub const LOAD_IF_NOT_BELOW: Self = Self(&[0x0f, 0x43], false);
-    pub const LOAD_IF_LESS: Self = Self(&[0x0f, 0x4c], false);
     pub const LOAD_ADDRESS: Self = Self(&[0x8d], true);
 
     pub const fn wide(self) -> Self {

@@ -339,11 +339,7 @@ impl Translator<'_> {
             }
             Operation::Turn(_) => {
                 self.count(to, 1);
-                self.int(RDX, x);
-                self.assembler.general(General::COMPARE, RDX, Location::Register(RAX));
-                self.assembler.general(General::LOAD_IF_LESS, RDX, Location::Register(RAX));
-                self.set_offset(x, RDX);
-                Some(self.compare(y, Condition::Greater))
+                Some(self.compare(x, Condition::Greater))
             }
             Operation::Kernel(..) => {
                 self.assembler.general(General::LOAD.wide(), RDI, Location::Register(CONTEXT));

@@ -179,21 +179,6 @@ fn a_loop_that_does_not_end_fails_only_its_own_chains() {
 }
 
 #[test]
-fn peaks_are_the_most_that_any_chain_needed() {
-    let mut writer = Writer::new(1, 1);
-    let input = writer.read(0);
-    let turns = writer.unary(Unary::ToInt, input);
-    let (left, memory) = (writer.cell(turns), writer.declare(Type::Real, &[turns, Value::Int(3)]));
-    let body = writer.block(|writer| writer.add(left, &[], Value::Int(-1)));
-    writer.push(Stmt::While { running: left, body });
-    for mut machine in machines(&writer.program) {
-        answers(&mut machine, &[vec![2.0], vec![7.0], vec![4.0]]);
-        let peaks = machine.peaks();
-        assert_eq!((peaks.elements[memory.index()], peaks.turns[&left]), (21, 7));
-    }
-}
-
-#[test]
 fn draws_depend_on_the_seed_and_not_on_the_other_chains() {
     let mut writer = Writer::new(1, 5);
     let input = writer.read(0);

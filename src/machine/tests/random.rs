@@ -185,9 +185,8 @@ impl Generator {
     fn kernel(&mut self, writer: &mut Writer, depth: u32) {
         let (array, outer) = (self.array(false), self.visible.clone());
         let size = array.sizes.last().copied().unwrap_or(Value::Int(OUTPUTS as i32));
-        let reals: Vec<Array> = (outer.arrays.iter().cloned())
-            .filter(|array| writer.program.memory(array.memory).ty == Type::Real)
-            .collect();
+        let reals: Vec<Array> =
+            outer.arrays.iter().filter(|array| writer.program.memory(array.memory).ty == Type::Real).cloned().collect();
         writer.count(self.small(0..2), size, self.chance(0.3), |writer, index| {
             self.visible.indexes.push((index, size));
             if depth > 0 {
