@@ -80,7 +80,7 @@ fn a_fatal_check_gives_the_message_of_the_cpu(device: &Device) {
 fn a_loop_that_never_ends_rejects_its_chain(device: &Device) {
     let program = "parameters { real x; } model { int n = 0; while (x > 0) n = 1 - n; target += x + n; }";
     assert_eq!(place(device, program, &[-1.0, 1.0]).unwrap().1, [-1.0, f64::NEG_INFINITY]);
-    assert_eq!(place(device, program, &[1.0]).err().unwrap().kind, ErrorKind::Device);
+    assert_eq!(place(device, program, &[1.0]).err().unwrap().kind, ErrorKind::Unsupported);
 }
 
 fn a_model_may_have_no_parameters(device: &Device) {

@@ -131,11 +131,11 @@ fn what_cannot_fit_is_refused(device: &Device) {
     let device = reopen(device, &Options { limits: Some(TINY), ..Options::default() });
     let error =
         block_on(Gpu::new(&device, &compile(&REGRESSION.replace("200", "2000")), Precision::Single)).err().unwrap();
-    assert!(error.kind == ErrorKind::Device && error.message.contains("the data takes"), "{error}");
+    assert!(error.kind == ErrorKind::Unsupported && error.message.contains("the data takes"), "{error}");
     let setting = Setting::new("parameters { vector[2000] x; } model { x ~ std_normal(); }");
     let mut gpu = block_on(Gpu::new(&device, &setting.model, Precision::Single)).unwrap();
     let error = block_on(gpu.place(&setting.metric, &setting.positions)).unwrap_err();
-    assert!(error.kind == ErrorKind::Device && error.message.contains("one chain"), "{error}");
+    assert!(error.kind == ErrorKind::Unsupported && error.message.contains("one chain"), "{error}");
 }
 
 /// Chains that are placed, on a device of their own whose submissions are never cut.

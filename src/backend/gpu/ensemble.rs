@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use nalgebra::DMatrix;
 
+use super::beyond;
 use super::chains::{Chains, Report};
 use super::device::Device;
 use super::kernels::{Blueprint, Kernel, Kernels};
@@ -175,7 +176,7 @@ impl Ensemble for Gpu {
         if all_have(Failure::Overflowed) {
             return Err(self.resident.blueprint.too_large());
         } else if all_have(Failure::RanAway) {
-            return Err(Error::device("a loop of this model makes more turns than a GPU kernel is allowed"));
+            return Err(beyond("a loop of this model makes more turns than a GPU kernel is allowed"));
         }
         self.accept(&vec![true; count]);
         Ok(report.chains.iter().map(|chain| proposal(chain).log_density).collect())

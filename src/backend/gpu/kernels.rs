@@ -4,13 +4,16 @@ use super::device::{Binding, Device};
 use super::layout::{BINDINGS, Vector};
 use super::plan::{Arithmetic, Capacities, Paths, Plan, Tile, work};
 use super::tables::Tables;
-use super::{AdapterKind, Limits, write};
+use super::{AdapterKind, Limits, beyond, write};
 use crate::backend::Precision;
 use crate::error::{Error, Result};
 use crate::ir::{Model, Program};
 
 /// Roughly how many times more work an operation is in wide arithmetic.
 const WIDE_COST: f64 = 25.0;
+
+/// The most operations in a kernel. A software adapter takes about a minute to compile so many.
+const LARGEST_KERNEL: usize = 150_000;
 
 /// The two kernels. What is kept for each is an array in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +70,13 @@ impl Blueprint {
             Precision::Double => return Err(Error::usage("a GPU does not compute in f64")),
         };
         let programs = Kernel::BOTH.map(|kernel| (kernel.program(model), arithmetic[kernel as usize]));
+        let size = programs.iter().map(|&(program, arithmetic)| write::inlined_size(program, arithmetic)).max();
+        if size > Some(LARGEST_KERNEL) {
+            return Err(beyond(format!(
+                "in {}, this model is too long for a GPU's driver to compile",
+                precision.name()
+            )));
+        }
         let tables = Tables::of(&programs, limits)?;
         Ok(Self { model: model.clone(), tables, paths: Paths::of(model), arithmetic, limits })
     }
@@ -101,7 +111,7 @@ impl Blueprint {
 
     pub fn too_large(&self) -> Error {
         let megabytes = self.limits.binding_bytes as f64 / 1e6;
-        Error::device(format!("one chain of this model needs more than the {megabytes:.1} MB that this GPU can bind"))
+        beyond(format!("one chain of this model needs more than the {megabytes:.1} MB that this GPU can bind"))
     }
 
     pub fn source(&self, plans: &Plans, kernel: Kernel) -> String {

@@ -11,6 +11,8 @@ const FILES: &[&str] = &[
     include_str!("../../../shaders/random.wgsl"),
 ];
 
+const OPERATORS: [char; 9] = ['+', '-', '*', '/', '&', '|', '^', '<', '>'];
+
 /// A declaration at the top level of a file.
 struct Item {
     name: &'static str,
@@ -40,6 +42,32 @@ fn declared(line: &str) -> Option<&str> {
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+}
+
+/// Roughly how many operations a function of the library is, with the functions that it calls inlined.
+pub fn inlined_size(function: &str) -> usize {
+    static SIZES: LazyLock<FxHashMap<&str, usize>> = LazyLock::new(|| {
+        let functions = ITEMS.iter().filter(|item| item.text.starts_with("fn ")).map(|item| (item.name, &item.text));
+        let (functions, mut sizes) = (functions.collect(), FxHashMap::default());
+        ITEMS.iter().for_each(|item| _ = measure(item.name, &functions, &mut sizes));
+        sizes
+    });
+    SIZES.get(function).copied().unwrap_or(0)
+}
+
+fn measure(
+    name: &str,
+    functions: &FxHashMap<&'static str, &String>,
+    sizes: &mut FxHashMap<&'static str, usize>,
+) -> usize {
+    let Some((&name, text)) = functions.get_key_value(name) else { return 0 };
+    if !sizes.contains_key(name) {
+        let body = text.split_once('{').map_or("", |(_, body)| body);
+        let operators = body.split(' ').filter(|token| token.len() <= 2 && token.starts_with(OPERATORS)).count();
+        let calls: usize = words(body).map(|word| measure(word, functions, sizes)).sum();
+        sizes.insert(name, operators + calls);
+    }
+    sizes[name]
 }
 
 /// The source, followed by every declaration that it reaches. Drivers take less time over a shorter shader.

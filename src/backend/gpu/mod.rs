@@ -29,7 +29,7 @@ use self::kernels::{Blueprint, Kernel};
 use self::plan::Paths;
 pub use self::plan::Tile;
 use super::Precision;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Model;
 
 /// The two shaders that a large card would run for this many chains, one after the other.
@@ -47,4 +47,9 @@ pub fn gradient_work(model: &Model) -> f64 {
 /// Roughly how long a leapfrog step of all the chains takes, in seconds, on a good adapter of a kind.
 pub fn step_seconds(model: &Model, chains: usize, kind: AdapterKind) -> f64 {
     Paths::of(model).tiles(chains, kind, Limits::LARGE_CARD).first().map_or(f64::INFINITY, |&(_, seconds)| seconds)
+}
+
+/// A model is past one of the GPU's limits. Unlike a device's failure, that is not worth another try.
+fn beyond(cause: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Unsupported, cause).note("`--device cpu` has no such limit")
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Limits;
 use super::layout::{BINDINGS, widen};
 use super::plan::{Arithmetic, Number};
-use crate::error::{Error, Result};
+use super::{Limits, beyond};
+use crate::error::Result;
 use crate::ir::{MemoryId, Program, walk};
 
 /// How numbers become words.
@@ -72,7 +72,7 @@ impl Tables {
         if tables.pages.len() > most_pages {
             let megabytes = |words: usize| words as f64 * 4e-6;
             let (needed, allowed) = (megabytes(tables.pages.iter().sum()), megabytes(most_pages * tables.page_words));
-            return Err(Error::device(format!("the data takes {needed:.1} MB, and this GPU can bind {allowed:.1} MB")));
+            return Err(beyond(format!("the data takes {needed:.1} MB, and this GPU can bind {allowed:.1} MB")));
         }
         Ok(tables)
     }

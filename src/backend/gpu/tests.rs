@@ -11,6 +11,7 @@ use super::self_test::{self, Trial};
 use super::{AdapterKind, Limits, library};
 use crate::backend::Precision;
 use crate::data::Data;
+use crate::error::ErrorKind;
 use crate::lower::Compiler;
 use crate::stan::{Sources, check};
 
@@ -109,4 +110,12 @@ fn tiles_have_slices_for_rows_and_more_of_them_for_few_chains() {
 fn names_in_a_program_do_not_reach_its_shader() {
     let program = "parameters { real secret; } model { if (secret > 0) reject(\"*/ secret\"); secret ~ std_normal(); }";
     assert!(Kernel::BOTH.iter().all(|&kernel| !source(program, TILE, kernel).contains("secret")));
+}
+
+#[test]
+fn a_kernel_that_would_take_too_long_to_compile_is_refused() {
+    let terms: String = (1..100).map(|k| format!("target += lgamma(exp({k}.5 * x));")).collect();
+    let model = blueprint(&format!("parameters {{ real x; }} model {{ {terms} }}")).model;
+    let error = Blueprint::new(&model, Precision::Wide, Limits::WEB).err().unwrap();
+    assert!(error.kind == ErrorKind::Unsupported && error.message.contains("too long"), "{error}");
 }

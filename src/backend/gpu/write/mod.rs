@@ -20,9 +20,9 @@ use self::hazards::Hazards;
 use self::memory::Element;
 use super::layout::{BINDINGS, Failure, Vector};
 use super::library;
-use super::plan::{Facts, Home, NEEDS, Number, Plan, Ranges, Space, Tile};
+use super::plan::{Arithmetic, Facts, Home, NEEDS, Number, Plan, Ranges, Space, Tile};
 use super::tables::Tables;
-use crate::ir::{MemoryId, Role};
+use crate::ir::{Binary, MemoryId, Op, Program, Role, Stmt, walk};
 
 const CHAINS: &str = include_str!("../../../../shaders/chains.wgsl");
 const EXCHANGE: &str = include_str!("../../../../shaders/exchange.wgsl");
@@ -52,6 +52,21 @@ pub fn kernel(entry: &str, plan: &Plan, tables: &Tables, dimension: usize) -> St
     writer.interface();
     writer.constants(dimension);
     library::link(&[entry, &writer.text, CHAINS, EXCHANGE].join("\n"))
+}
+
+/// Roughly how many operations a program is once a driver has inlined every function, as drivers do.
+pub fn inlined_size(program: &Program, arithmetic: Arithmetic) -> usize {
+    let mut size = 0;
+    walk(&program.body, &mut |stmt| {
+        let (name, value) = match *stmt {
+            Stmt::Let(name, Op::Unary(op, _)) => (snake_name(op), name.into()),
+            Stmt::Let(name, Op::Binary(op, ..)) => (snake_name(op), name.into()),
+            Stmt::Add(_, value) => (snake_name(Binary::Add), value),
+            _ => return size += 1,
+        };
+        size += library::inlined_size(&format!("{}_{name}", arithmetic.number(program.type_of(value)).prefix())).max(1);
+    });
+    size
 }
 
 struct Writer<'a> {
