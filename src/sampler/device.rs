@@ -101,16 +101,20 @@ impl Hardware {
     pub async fn climb(&mut self, model: &Model, least: Precision) -> Result<bool> {
         let Some(gpu) = &self.gpu else { return Ok(false) };
         let mut rungs = [Precision::WideEnergy, Precision::Wide].into_iter();
-        match rungs.find(|&rung| rung > self.precision && rung >= least) {
-            Some(rung) => {
-                self.ensemble =
-                    Backend::Gpu(Box::new(Gpu::new(gpu, model, rung).await?.stopped_by(self.cancel.flag())));
-                self.precision = rung;
+        if let Some(rung) = rungs.find(|&rung| rung > self.precision && rung >= least) {
+            match Gpu::new(gpu, model, rung).await {
+                Err(error) if error.kind == ErrorKind::Unsupported => {}
+                built => {
+                    self.ensemble = Backend::Gpu(Box::new(built?.stopped_by(self.cancel.flag())));
+                    self.precision = rung;
+                    return Ok(true);
+                }
             }
-            None if self.must_stay => return Ok(false),
-            None => self.leave_gpu(model, "no precision of the GPU was enough".into()),
         }
-        Ok(true)
+        if !self.must_stay {
+            self.leave_gpu(model, "no precision of the GPU was enough".into());
+        }
+        Ok(!self.must_stay)
     }
 
     /// Replaces an ensemble that failed, and says how; or gives the error back. The new ensemble has no chains.
