@@ -19,6 +19,7 @@ impl<'a> Checker<'a> {
         let origin = if self.scopes.is_empty() { Origin::Global(self.block) } else { Origin::Local };
         let ty = unsized_type(declared);
         let sized = self.sized_type(declared)?;
+        check_int_bounds(&sized)?;
         if matches!(origin, Origin::Global(Block::Parameters | Block::TransformedParameters)) && ty.has_ints() {
             return Err(int_parameter(name, self.block));
         }
@@ -85,11 +86,20 @@ fn unsized_type(declared: &syntax::SizedType) -> Type {
 
 fn check_bound(value: Expr, ty: &Type, role: &str) -> Result<Expr> {
     match ty {
-        Type::Int if value.ty != Type::Int => Err(must_be("the bound of an int", ty, &value)),
         _ if value.ty.is_scalar() || value.ty == *ty => Ok(value),
-        Type::Real => Err(must_be(role, "a scalar", &value)),
+        Type::Int | Type::Real => Err(must_be(role, "a scalar", &value)),
         _ => Err(must_be(role, format!("a scalar or, like the variable, {ty}"), &value)),
     }
+}
+
+/// Stan asks this only of a lone int, and not of those in an array or a tuple.
+fn check_int_bounds(sized: &SizedType) -> Result<()> {
+    if let SizedType::Numbers { ty: Type::Int, constraint: Constraint::Bounds { lower, upper }, .. } = sized
+        && let Some(bound) = lower.iter().chain(upper).find(|bound| bound.ty != Type::Int)
+    {
+        return Err(must_be("the bound of an int", Type::Int, bound));
+    }
+    Ok(())
 }
 
 fn int_parameter(name: &Name, block: Block) -> Error {
