@@ -76,6 +76,11 @@ impl<'a> Lowerer<'a> {
             [Expr { kind: ExprKind::Function(function), .. }, rest @ ..] => (Some(*function), rest),
             _ => (None, arguments),
         };
+        if let Callee::Builtin(name) = callee
+            && rest.iter().any(|argument| argument.ty == Type::Function)
+        {
+            return Err(self.lacking(&format!("`{name}`")));
+        }
         let values = rest.iter().map(|argument| self.typed(argument)).collect::<Result<Vec<_>>>()?;
         match (callee, passed, arguments.first().map(|first| &first.kind)) {
             (Callee::Builtin(name), Some(function), _) => self.higher_order(name, function, &values, ty),
@@ -198,7 +203,7 @@ impl<'a> Lowerer<'a> {
         });
         let refusal = |this: &Self| {
             let with = if definitions.is_empty() { "" } else { " with arguments of these types" };
-            this.unsupported(format!("`{name}`{with} is valid Stan, but manychain does not support it yet"))
+            this.lacking(&format!("`{name}`{with}"))
         };
         let Some((_, function)) = scored.min_by_key(|(misfit, _)| *misfit) else { return Err(refusal(self)) };
         let ranks: Vec<_> = function.variables[..function.arity].iter().map(|variable| variable.ty.rank()).collect();

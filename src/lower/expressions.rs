@@ -50,7 +50,7 @@ impl Lowerer<'_> {
                 Density::Running(total) => Val::Scalar(self.builder.load(Place::cell(total))),
                 _ => Val::Scalar(Value::real(0.0)),
             },
-            ExprKind::Function(_) => return Err(self.unsupported("a function cannot be passed here yet")),
+            ExprKind::Function(_) => return Err(self.unsupported("a function cannot be used as a value")),
         })
     }
 

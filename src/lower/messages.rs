@@ -60,6 +60,10 @@ impl Lowerer<'_> {
         Error::unsupported(self.origin.span, message)
     }
 
+    pub fn lacking(&self, call: &str) -> Error {
+        self.unsupported(format!("{call} is valid Stan, but manychain does not support it yet"))
+    }
+
     /// Lowers `body` with failures blamed on something else.
     pub fn blaming<T>(&mut self, origin: Origin, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outer = std::mem::replace(&mut self.origin, origin);
@@ -121,22 +125,23 @@ impl Lowerer<'_> {
     pub fn message(&mut self, items: &[Printable]) -> Result<Message> {
         items.iter().try_fold(Message::new(""), |message, item| match item {
             Printable::Text(text) => Ok(message.text(text)),
-            Printable::Value(expr) => self.expr(expr).map(|val| self.spell(message, &val)),
+            Printable::Value(expr) => self.expr(expr).map(|val| self.spell(message, &val, &expr.ty)),
         })
     }
 
-    fn spell(&mut self, message: Message, val: &Val) -> Message {
+    fn spell(&mut self, message: Message, val: &Val, ty: &Type) -> Message {
         let count = val.sizes().iter().try_fold(1_i32, |count, size| count.checked_mul(size.int()?.max(1)));
         let (brackets, parts) = match (val, val.sizes().first().and_then(|size| size.int())) {
             (Val::Scalar(value), _) => return message.value(*value),
-            (Val::Tuple(members), _) => (["(", ")"], members.clone()),
+            (Val::Tuple(members), _) if ty.rank() == 0 => (["(", ")"], members.clone()),
             (_, Some(size)) if count.is_some_and(|count| count <= SPELLED_ELEMENTS) => {
                 (["[", "]"], (0..size).map(|index| val.part(&mut self.builder, &[Value::Int(index)])).collect())
             }
             _ => return message.text("[...]"),
         };
         let spelled = parts.iter().enumerate().fold(message.text(brackets[0]), |message, (position, part)| {
-            self.spell(message.text(if position == 0 { "" } else { "," }), part)
+            let ty = if let Type::Tuple(members) = ty { members[position].clone() } else { ty.indexed() };
+            self.spell(message.text(if position == 0 { "" } else { "," }), part, &ty)
         });
         spelled.text(brackets[1])
     }
