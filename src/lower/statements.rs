@@ -4,7 +4,7 @@ use super::lowerer::Lowerer;
 use super::value::{Typed, Val, plus};
 use crate::error::Result;
 use crate::ir::{Binary, Builder, Place, TermKind, Unary, Value};
-use crate::stan::tree::{Expr, Stmt, StmtKind, VariableId};
+use crate::stan::tree::{Expr, ExprKind, Index, Stmt, StmtKind, Type, VariableId};
 
 /// Whether the next statement runs.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,7 +96,9 @@ impl Lowerer<'_> {
             StmtKind::For { variable, from, to, body } => {
                 let (first, to) = (self.scalar(from)?, self.scalar(to)?);
                 let from = plus(&mut self.builder, first, -1);
-                return self.count(*variable, [from, to], body, |builder, index| Val::Scalar(plus(builder, index, 1)));
+                return self.count(*variable, [from, to], body, |this, index| {
+                    Ok(Val::Scalar(plus(&mut this.builder, index, 1)))
+                });
             }
             StmtKind::ForEach { variable, container, body } => return self.for_each(*variable, container, body),
             StmtKind::Break | StmtKind::Continue => {
@@ -173,12 +175,9 @@ impl Lowerer<'_> {
         variable: VariableId,
         [from, to]: [Value; 2],
         body: &Stmt,
-        value: impl FnOnce(&mut Builder, Value) -> Val,
+        value: impl FnOnce(&mut Self, Value) -> Result<Val>,
     ) -> Result<Flow> {
-        let bind = |this: &mut Self, index| {
-            let val = value(&mut this.builder, index);
-            this.bind(variable, val);
-        };
+        let bind = |this: &mut Self, index| value(this, index).map(|val| this.bind(variable, val));
         if has_exit(body, true) {
             let counter = self.cell(from);
             let more = |this: &mut Self| {
@@ -188,33 +187,40 @@ impl Lowerer<'_> {
             return self.repeat(body, more, |this| {
                 let index = this.builder.load(counter.clone());
                 this.builder.add(counter.clone(), Value::Int(1));
-                bind(this, index);
-                Ok(())
+                bind(this, index)
             });
         }
         let any = self.builder.binary(Binary::Less, from, to);
         if self.builder.truth(any) != Some(false) {
             let index = self.builder.begin_for(from, to);
-            bind(self, index);
+            bind(self, index)?;
             self.turn(body, None)?;
             self.builder.end();
         }
         Ok(Flow::Continues)
     }
 
+    /// Stan reads each element when its turn comes. It goes through a matrix by rows, although its manual says columns.
     fn for_each(&mut self, variable: VariableId, container: &Expr, body: &Stmt) -> Result<Flow> {
-        let container = self.typed(container)?;
-        let val =
-            if container.ty == crate::stan::tree::Type::Matrix { self.by_columns(&container) } else { container.val };
-        let val = self.snapshot(val, |_| true)?;
-        self.count(variable, [Value::Int(0), val.sizes()[0]], body, |builder, index| val.part(builder, &[index]))
+        let val = match self.typed(container)? {
+            Typed { ty: Type::Matrix, val: Val::Array(matrix) } => {
+                self.by_columns(&Typed { ty: Type::Matrix, val: Val::Array(matrix.transposed()) })
+            }
+            container => container.val,
+        };
+        self.count(variable, [Value::Int(0), val.sizes()[0]], body, |this, index| {
+            let element = val.part(&mut this.builder, &[index]);
+            this.snapshot(element, |_| true)
+        })
     }
 
     fn assign(&mut self, target: &Expr, operator: Option<&'static str>, value: &Expr) -> Result<()> {
         let mut val = self.expr(value)?;
         let places = self.locate(target)?;
-        // Adding in place leaves the turns of a loop independent.
-        let adds = operator == Some("add");
+        // Adding in place leaves the turns of a loop independent. But of repeated indexes, only the last one adds.
+        let may_repeat = matches!(&target.kind, ExprKind::Index { indexes, .. }
+            if indexes.iter().any(|index| matches!(index, Index::Multiple(_))));
+        let adds = operator == Some("add") && !may_repeat;
         if let Some(operator) = operator.filter(|_| !adds) {
             let before = Typed { ty: target.ty.clone(), val: places.clone().read(&mut self.builder) };
             val = self.builtin(operator, &[before, Typed { ty: value.ty.clone(), val }], &target.ty)?;

@@ -28,6 +28,7 @@ impl<'a> Checker<'a> {
         for place in &places {
             self.check_writable(place)?;
             self.variables[place.variable.0 as usize].reassigned = true;
+            self.written.push(place.variable);
         }
         if self.library.is_none() {
             check_independent(&mut places)?;
@@ -128,7 +129,7 @@ fn check_independent(places: &mut [Place<'_>]) -> Result<()> {
     }
     let is_written = |variable: VariableId| places.binary_search_by_key(&variable.0, |place| place.variable.0).is_ok();
     let mut indexes = places.iter().flat_map(|place| &place.indexes).flat_map(|index| index_values(index));
-    match indexes.find(|value| variables_in(value).any(is_written)) {
+    match indexes.find(|value| variables_in(value, |_| true).any(is_written)) {
         Some(value) => Err(Error::program(value.span, "an index cannot read the variable that is being assigned to")
             .note("put the index in a variable of its own first")),
         None => Ok(()),

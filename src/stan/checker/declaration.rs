@@ -27,7 +27,7 @@ impl<'a> Checker<'a> {
         let mut initial = initial.as_ref().map(|value| self.expression(value)).transpose()?;
         initial.iter().try_for_each(|value| check_assignable(&ty, value))?;
         // Stan lets an initial value mention its own variable, as in `vector[3] v = rep_vector(0, rows(v))`.
-        let later = initial.take_if(|value| variables_in(value).any(|read| read == variable));
+        let later = initial.take_if(|value| variables_in(value, |_| true).any(|read| read == variable));
         statements.push(Stmt { kind: StmtKind::Declare(Declaration { variable, ty: sized, initial, span }), span });
         if let Some(value) = later {
             self.variables[variable.0 as usize].reassigned = true;

@@ -291,7 +291,7 @@ pub(super) fn index_values(index: &Index) -> impl Iterator<Item = &Expr> {
     values.into_iter().flatten()
 }
 
-/// The variables that `value` reads.
-pub(super) fn variables_in(value: &Expr) -> impl Iterator<Item = VariableId> {
-    parts(value, |_| true).filter_map(|part| if let ExprKind::Variable(id) = part.kind { Some(id) } else { None })
+/// The variables among the [`parts`] of `value`.
+pub(super) fn variables_in(value: &Expr, wanted: impl Fn(&Expr) -> bool) -> impl Iterator<Item = VariableId> {
+    parts(value, wanted).filter_map(|part| if let ExprKind::Variable(id) = part.kind { Some(id) } else { None })
 }

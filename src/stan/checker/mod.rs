@@ -5,6 +5,7 @@ mod call;
 mod declaration;
 mod expression;
 mod function;
+mod loops;
 mod statement;
 
 use rustc_hash::FxHashMap;
@@ -83,6 +84,8 @@ struct Checker<'a> {
     visible: FxHashMap<&'a str, VariableId>,
     /// For each open scope, the names that it has declared.
     scopes: Vec<Vec<&'a str>>,
+    /// The variable that each assignment so far writes to.
+    written: Vec<VariableId>,
     in_loop: bool,
     in_global_size: bool,
     reads_target: bool,
@@ -102,6 +105,7 @@ impl<'a> Checker<'a> {
             origins: Vec::new(),
             visible: FxHashMap::default(),
             scopes: Vec::new(),
+            written: Vec::new(),
             in_loop: false,
             in_global_size: false,
             reads_target: false,

@@ -1,6 +1,6 @@
 //! The rules of statements, apart from declarations and assignments.
 
-use super::{Checker, Origin, must_be};
+use super::{Checker, must_be};
 use crate::error::{Error, Result, Span};
 use crate::stan::signatures::Argument;
 use crate::stan::syntax::{self, Block, Name, StmtKind as Syntax, Suffix};
@@ -21,7 +21,7 @@ impl<'a> Checker<'a> {
     }
 
     /// A statement whose declarations, if any, are local to it.
-    fn statement(&mut self, statement: &'a syntax::Stmt) -> Result<Stmt> {
+    pub(super) fn statement(&mut self, statement: &'a syntax::Stmt) -> Result<Stmt> {
         let span = statement.span;
         let kind = self.node(span, |checker| match &statement.kind {
             Syntax::Declare { .. } => checker.block(std::slice::from_ref(statement)),
@@ -127,57 +127,6 @@ impl<'a> Checker<'a> {
             Some(Stmt { kind: StmtKind::If { condition, then, otherwise: otherwise.map(Box::new) }, span })
         };
         Ok(checked.into_iter().rev().fold(last, nest).map_or(StmtKind::Block(Vec::new()), |first| first.kind))
-    }
-
-    fn loop_body(&mut self, body: &'a syntax::Stmt) -> Result<Box<Stmt>> {
-        let outer = std::mem::replace(&mut self.in_loop, true);
-        let body = self.statement(body)?;
-        self.in_loop = outer;
-        Ok(Box::new(body))
-    }
-
-    fn while_loop(&mut self, condition: &'a syntax::Expr, body: &'a syntax::Stmt) -> Result<StmtKind> {
-        Ok(StmtKind::While { condition: self.condition(condition)?, body: self.loop_body(body)? })
-    }
-
-    fn range_loop(
-        &mut self,
-        name: &'a Name,
-        from: &'a syntax::Expr,
-        to: &'a syntax::Expr,
-        body: &'a syntax::Stmt,
-    ) -> Result<StmtKind> {
-        let (from, to) = (self.int(from, "the start of a loop")?, self.int(to, "the end of a loop")?);
-        self.scoped(|checker| {
-            let variable = checker.declare(name, Type::Int, Origin::Loop)?;
-            Ok(StmtKind::For { variable, from, to, body: checker.loop_body(body)? })
-        })
-    }
-
-    fn element_loop(
-        &mut self,
-        name: &'a Name,
-        container: &'a syntax::Expr,
-        body: &'a syntax::Stmt,
-    ) -> Result<StmtKind> {
-        let container = self.expression(container)?;
-        let ty = match &container.ty {
-            Type::Array(element) => (**element).clone(),
-            Type::Vector | Type::RowVector | Type::Matrix => Type::Real,
-            _ => return Err(must_be("what a loop goes over", "a range such as `1:N`, or a container", &container)),
-        };
-        self.scoped(|checker| {
-            let variable = checker.declare(name, ty, Origin::Loop)?;
-            Ok(StmtKind::ForEach { variable, container, body: checker.loop_body(body)? })
-        })
-    }
-
-    fn jump(&self, keyword: &str, span: Span) -> Result<()> {
-        if self.in_loop {
-            Ok(())
-        } else {
-            Err(Error::program(span, format!("`{keyword}` is allowed only inside a loop")))
-        }
     }
 
     fn return_statement(&mut self, value: Option<&'a syntax::Expr>, span: Span) -> Result<StmtKind> {

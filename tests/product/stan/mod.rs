@@ -150,3 +150,12 @@ fn a_solver_is_given_the_overload_that_fits_its_extra_arguments() {
         assert!(matches!(arguments[0].kind, ExprKind::Function(id) if id.0 == overload));
     }
 }
+
+#[test]
+fn a_loop_stays_counted_unless_its_body_can_change_its_end() {
+    for (end, counted) in [("size(a)", true), ("dims(a[1])[1]", true), ("a[1, 1]", false), ("size(a[:a[1, 1]])", false)]
+    {
+        let program = check(&format!("model {{ array[2, 2] int a; for (i in 1:{end}) a[i, 1] = 0; }}")).unwrap();
+        assert_eq!(matches!(program.model[1].kind, StmtKind::For { .. }), counted, "{end}");
+    }
+}
