@@ -6,6 +6,7 @@ mod command;
 mod compiler;
 mod data;
 mod functions;
+mod language;
 #[path = "../common/posteriors.rs"]
 mod posteriors;
 #[path = "../common/random_programs.rs"]
