@@ -70,7 +70,7 @@ array[] vector advance(int method, vector y0, vector slope0, real initial_time, 
       tuple(vector[n], vector[n]) shadow = method_step(method, 1, order, t, value_of(y) + gap, slope, length);
       vector[n] sizes = 0.5 * (abs(value_of(y)) + abs(value_of(y) + shadow.1));
       // Stan also holds the derivatives to the absolute tolerance, which makes small states more accurate than asked.
-      vector[n] allowed = 0.1 * absolute_tolerance + relative * sizes;
+      vector[n] allowed = 0.01 * absolute_tolerance + relative * sizes;
       real error = norm2(shadow.2 ./ allowed);
       if (error <= 1) {
         tuple(vector[n], vector[n]) step = shadow;
