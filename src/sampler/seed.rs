@@ -24,9 +24,9 @@ pub async fn seed(fit: &mut Fit<'_>, chains: &mut Chains, alive: &[usize], count
         order.swap(chosen, best);
         points.swap_columns(chosen, best);
         // From here on a chain's merit is its distance from the nearest seed.
-        for other in chosen + 1..order.len() {
+        for (other, merit) in merits.iter_mut().enumerate().skip(chosen + 1) {
             let distance = |seed| points.column(other).metric_distance(&points.column(seed));
-            merits[other] = (0..=chosen).map(distance).fold(f64::INFINITY, f64::min);
+            *merit = (0..=chosen).map(distance).fold(f64::INFINITY, f64::min);
         }
     }
 
