@@ -53,6 +53,8 @@ array[] vector advance(int method, vector y0, vector slope0, real initial_time, 
   vector[n] y = y0;
   vector[n] slope = value_of(slope0);
   int shadowed = has_derivative();
+  // Every step is taped, and Stan's default limits would let one wild proposal exhaust the memory.
+  int most_steps = has_derivative() ? min(max_steps, method == explicit_method() ? 100000 : 5000) : max_steps;
   vector[n] gap = shadowed * nudge(abs(value_of(y0)) + floors);
   real start = value_of(initial_time);
   real h = 0.01 / max(1 / (value_of(times[size(times)]) - start), max(abs(slope) ./ (abs(value_of(y0)) + floors)));
@@ -63,7 +65,7 @@ array[] vector advance(int method, vector y0, vector slope0, real initial_time, 
     int steps = 0;
     while (elapsed < span) {
       real t = start + elapsed;
-      if (steps >= max_steps) reject("did not reach time ", times[k], " in ", max_steps, " steps");
+      if (steps >= most_steps) reject("did not reach time ", times[k], " in ", most_steps, " steps");
       if (!(elapsed + h > elapsed && h > 1e-30 * span)) reject("cannot pass time ", t, ": the steps shrink to nothing");
       int arrives = 1.01 * h >= span - elapsed;
       real length = arrives ? span - elapsed : h;
