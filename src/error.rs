@@ -88,11 +88,13 @@ impl Error {
 
 /// The candidate that `name` is most likely a misspelling of, if any is close enough.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // Comparing takes time in the square of the length.
+    const LONGEST_COMPARED: usize = 80;
     let name = name.to_lowercase();
     let allowed = name.len().div_ceil(4);
     candidates
         .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(name.len()) <= allowed)
+        .filter(|candidate| name.len() <= LONGEST_COMPARED && candidate.len().abs_diff(name.len()) <= allowed)
         .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
         .filter(|&(distance, _)| distance <= allowed && distance < name.len())
         .min()

@@ -3,7 +3,7 @@
 use super::signatures::is_builtin;
 use super::syntax::{Name, Suffix};
 use super::types::listed;
-use crate::error::{Error, Span, nearest};
+use crate::error::{Error, Span};
 
 /// Functions that Stan once had, and what has replaced each.
 const REMOVED: &[(&str, &str)] = &[
@@ -26,15 +26,6 @@ pub fn complex(span: Span) -> Error {
     Error::unsupported(span, "complex numbers are not supported")
 }
 
-/// Adds the nearest of the `known` names to an error about `name`, if one is near enough to be a slip.
-pub fn suggest<'a>(error: Error, name: &str, known: impl IntoIterator<Item = &'a str>) -> Error {
-    const LONGEST_COMPARED: usize = 80;
-    match (name.len() <= LONGEST_COMPARED).then(|| nearest(name, known)).flatten() {
-        Some(other) => error.note(format!("did you mean `{other}`?")),
-        None => error,
-    }
-}
-
 /// The error for a call of `name`, which is none of the `known` functions.
 pub fn unknown_function(name: &Name, known: &[&str]) -> Error {
     let Name { text, span } = name;
@@ -52,7 +43,7 @@ pub fn unknown_function(name: &Name, known: &[&str]) -> Error {
     let members = FAMILY_SUFFIXES.iter().map(|suffix| format!("{family}_{suffix}"));
     let members: Vec<_> = members.filter(|member| known.contains(&member.as_str())).collect();
     if members.is_empty() {
-        return suggest(error, text, known.iter().copied());
+        return error.suggest(text, known.iter().copied());
     }
     error.note(format!("the distribution `{family}` has {}", listed(members)))
 }
@@ -79,6 +70,6 @@ pub fn unknown_distribution(name: &Name, known: &[&str]) -> Error {
         Some((family, _)) if Suffix::of(text).is_probability() => {
             error.note(format!("after `~` a distribution has no suffix: write `{family}`"))
         }
-        _ => suggest(error, text, families),
+        _ => error.suggest(text, families),
     }
 }

@@ -2,7 +2,6 @@
 
 use super::{Checker, Origin, must_be};
 use crate::error::{Error, Result, Span};
-use crate::stan::advice;
 use crate::stan::signatures::{Argument, is_builtin};
 use crate::stan::syntax::{self, Block, Operator, Step, Suffix, defined_name};
 use crate::stan::tree::{Callee, Expr, ExprKind, Index, Type, VariableId};
@@ -77,7 +76,7 @@ impl<'a> Checker<'a> {
         if self.variables.iter().any(|variable| variable.name == name) {
             return error.note(format!("the `{name}` declared earlier is local to its own braces or loop"));
         }
-        let error = advice::suggest(error, name, self.visible.keys().copied());
+        let error = error.suggest(name, self.visible.keys().copied());
         match name {
             "lp__" => error.note("`target()` reads the log density, and `target += ...` adds to it"),
             _ if !error.notes.is_empty() => error,

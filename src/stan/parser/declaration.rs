@@ -145,7 +145,7 @@ impl Parser<'_> {
                 "double" | "float" => self.expected(what).note("did you mean `real`?"),
                 "integer" | "bool" => self.expected(what).note("did you mean `int`?"),
                 "" => self.expected(what),
-                _ => advice::suggest(self.expected(what), word, ["int", "real", "vector", "row_vector", "matrix"]),
+                _ => self.expected(what).suggest(word, ["int", "real", "vector", "row_vector", "matrix"]),
             });
         };
         self.position += 1;

@@ -8,7 +8,7 @@ use super::lexer::{Kind, Token};
 use super::syntax::{Block, Function, Name, Parameter, Program, join};
 use super::tree::Type;
 use super::types::listed;
-use super::{Sources, advice, limits};
+use super::{Sources, limits};
 use crate::error::{Error, Result, Span};
 
 pub struct Parser<'a> {
@@ -77,9 +77,9 @@ impl<'a> Parser<'a> {
         let error = self.expected("a block").note(order_of_blocks());
         Err(match (self.token().kind, self.token_at(1).kind) {
             (Kind::Word, Kind::Word) => {
-                advice::suggest(error, &format!("{} {}", self.text(), self.text_at(1)), Block::ALL.map(Block::name))
+                error.suggest(&format!("{} {}", self.text(), self.text_at(1)), Block::ALL.map(Block::name))
             }
-            (Kind::Word, _) => advice::suggest(error, self.text(), Block::ALL.map(Block::name)),
+            (Kind::Word, _) => error.suggest(self.text(), Block::ALL.map(Block::name)),
             _ => error,
         })
     }
