@@ -11,7 +11,7 @@ use pollster::block_on;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-/// Errors are measured in posterior standard deviations, or in units of energy. The Metropolis test needs 0.02.
+/// Errors are measured in the metric's scales, or in units of energy. The Metropolis test needs 0.02.
 pub const TOLERANCE: f64 = 2e-3;
 /// It fills no tile exactly.
 pub const CHAINS: usize = 21;
@@ -63,13 +63,16 @@ impl Setting {
         Self { positions: uniform(model.dimension, CHAINS), metric, model, step_size: 0.05 }
     }
 
-    /// Chains at posterior draws, with a diagonal metric that fits them.
+    /// Chains at posterior draws, with the diagonal metric that the sampler would fit to them.
     pub fn at_posterior(model: Model) -> Self {
         let (device, chains) = (manychain::Device::Cpu, Some(32));
         let options = manychain::Options { device, chains, warmup: Some(60), draws: Some(4), ..Default::default() };
         let draws = block_on(manychain::sampler::sample(&model, &options, &mut |_| {})).unwrap().draws;
         let centre = draws.column_mean().iter().copied().collect();
-        let scale = draws.column_variance().iter().map(|variance| variance.sqrt()).collect();
+        let mut cpu = Cpu::new(&model);
+        block_on(cpu.place(&Metric::identity(model.dimension), &draws)).unwrap();
+        let ratios = draws.column_variance().component_div(&block_on(cpu.gradients()).unwrap().column_variance());
+        let scale = ratios.iter().map(|ratio| ratio.powf(0.25)).collect();
         let metric = Metric { centre, scale, ..Metric::identity(model.dimension) };
         Self { positions: draws.columns(0, CHAINS).into(), metric, model, step_size: 0.01 }
     }
