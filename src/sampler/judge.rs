@@ -74,7 +74,8 @@ impl<'a> Judge<'a> {
             let mixing = summariser.mixing(&self.features[feature])?;
             let (ess, expected) = match feature + 1 == self.count() {
                 true => (f64::INFINITY, mixing.ess()),
-                false => (mixing.ess(), mixing.ess().max(self.required_ess)),
+                // R-hat also looks at the spread, whose effective draws can be fewer than either figure.
+                false => (mixing.ess(), (mixing.ess() / 2.0).max(self.required_ess)),
             };
             Some(Finding { feature, mixing, ess, rhat_limit: rhat_limit(draws.layout, expected, z) })
         };
