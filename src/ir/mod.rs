@@ -260,6 +260,9 @@ pub struct Model {
     pub constrain: Program,
     /// Gives the `variables`' elements as its output.
     pub generate: Program,
+    /// The first solver, eigendecomposition or recursion in the density. These loop until they reach an accuracy
+    /// that was chosen for `f64`, each chain for a different time.
+    pub iterative_call: Option<String>,
     /// Parameters, transformed parameters and generated quantities, in the source's order.
     pub variables: Vec<Variable>,
 }

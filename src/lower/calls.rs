@@ -190,6 +190,9 @@ impl<'a> Lowerer<'a> {
             self.density = density;
             return result;
         }
+        if ["eigen", "svd", "singular_values"].iter().any(|stem| name.starts_with(stem)) {
+            self.iterative_call.get_or_insert_with(|| name.to_owned());
+        }
         let definitions = library::definitions(name).map_err(|error| error.at(self.origin.span))?;
         let fitting =
             definitions.iter().filter(|function| function.arity == arguments.len() && function.body.is_some());

@@ -39,6 +39,7 @@ impl Lowerer<'_> {
             "reduce_sum" | "reduce_sum_static" => self.reduce_sum(function, arguments),
             "map_rect" => self.map_rect(function, arguments),
             _ => {
+                self.iterative_call.get_or_insert_with(|| name.to_owned());
                 let mut own = arguments.to_vec();
                 let extra = own.drain(passed_on(name, arguments.len())).map(|argument| argument.val).collect();
                 self.callbacks.push((function, extra));

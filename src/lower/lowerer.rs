@@ -28,6 +28,8 @@ pub struct Lowerer<'a> {
     pub machines: Vec<Machine>,
     /// How many recursive calls have been inlined.
     pub unfolded: usize,
+    /// See [`Model::iterative_call`](crate::ir::Model::iterative_call).
+    pub iterative_call: Option<String>,
 }
 
 /// What becomes of the terms of the log density.
@@ -53,6 +55,7 @@ impl<'a> Lowerer<'a> {
             callbacks: Vec::new(),
             machines: Vec::new(),
             unfolded: 0,
+            iterative_call: None,
         }
     }
 

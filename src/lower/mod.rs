@@ -91,13 +91,14 @@ impl<'a> Compiler<'a> {
     /// With [`Effort::Least`](passes::Effort::Least), a slow model that tests can hold the usual one to.
     pub fn model_with(&self, effort: passes::Effort) -> Result<Model> {
         on_large_stack(|| {
-            let passes::Densities { value, gradient, value_and_gradient, terms } =
-                passes::densities(self.density()?, effort)?;
+            let (density, iterative_call) = self.density()?;
+            let passes::Densities { value, gradient, value_and_gradient, terms } = passes::densities(density, effort)?;
             let (generate, variables) =
                 self.generate(&self.program.transformed_parameters, &self.program.generated_quantities)?;
             let generate = passes::generator(generate, effort)?;
             let constrain = passes::generator(self.generate(&[], &[])?.0, effort)?;
             Ok(Model {
+                iterative_call,
                 dimension: self.dimension(),
                 value,
                 gradient,
@@ -203,7 +204,7 @@ impl<'a> Compiler<'a> {
         Ok(lowerer)
     }
 
-    fn density(&self) -> Result<ir::Program> {
+    fn density(&self) -> Result<(ir::Program, Option<String>)> {
         let mut lowerer = self.constrained(true)?;
         if lowerer.checked_block(&self.program.transformed_parameters)? {
             lowerer.block(&self.program.model)?;
@@ -212,7 +213,7 @@ impl<'a> Compiler<'a> {
             let total = lowerer.builder.load(Place::cell(total));
             lowerer.add_term(total, false)?;
         }
-        Ok(lowerer.builder.finish())
+        Ok((lowerer.builder.finish(), lowerer.iterative_call))
     }
 
     fn generate(&self, transformed: &[Stmt], generated: &[Stmt]) -> Result<(ir::Program, Vec<ir::Variable>)> {

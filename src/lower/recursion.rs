@@ -49,6 +49,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn run_on_stack(&mut self, function: &'a Function, arguments: &[Val]) -> Result<Val> {
+        self.iterative_call.get_or_insert_with(|| function.name.clone());
         let zero = Value::Int(0);
         let machine = Machine {
             function,

@@ -67,6 +67,9 @@ impl Hardware {
 
     /// A GPU that should answer before the CPU would, or why there is none.
     async fn quicker_gpu(model: &Model, options: &Options) -> Result<Self, String> {
+        if let Some(call) = &model.iterative_call {
+            return Err(format!("the program calls `{call}`, whose iterations are safest in f64"));
+        }
         let seconds = |kind| expected_seconds(model, options, kind);
         let on_cpu = seconds(None);
         if on_cpu < GPU_START_SECONDS {

@@ -216,3 +216,14 @@ fn a_model_without_parameters_still_generates() {
     let fit = fit("generated quantities { real z = normal_rng(2, 3); }", &Data::new(), &options());
     assert_moments(&fit, "z", 2.0, 3.0);
 }
+
+#[test]
+fn auto_leaves_a_solver_to_the_cpu_and_says_so() {
+    let text = "functions { vector decay(real t, vector y, real rate) { return -rate * y; } }
+        parameters { real<lower=0> rate; }
+        model { rate ~ lognormal(0, 0.3); 0.4 ~ normal(ode_rk45(decay, [1]', 0, {1.0}, rate)[1, 1], 0.1); }";
+    let options = Options { device: manychain::Device::Auto, ess: Some(500), ..options() };
+    let fit = manychain::Program::new(text).unwrap().sample(&manychain::Data::new(), &options).unwrap();
+    assert_eq!(fit.run().device.kind, manychain::DeviceKind::Cpu);
+    assert!(fit.run().device.reason.as_ref().unwrap().contains("`ode_rk45`"));
+}

@@ -32,6 +32,7 @@ fn gaussian(precision: &DMatrix<f64>, guard: impl Fn(&mut Writer, Value)) -> Mod
     let [value, gradient, value_and_gradient, terms] = [(); 4].map(|()| writer.program.clone());
     let generate = Program::default();
     Model {
+        iterative_call: None,
         dimension,
         value,
         gradient,
