@@ -156,7 +156,7 @@ fn chains_resume_after_the_device_is_lost(device: &Device) {
 
 fn auto_never_takes_a_software_adapter(device: &Device) {
     let program = "parameters { vector[3000] x; } model { x ~ student_t(4, 0, 1); }";
-    let options = Options { ess: Some(1_000_000), ..Options::default() };
+    let options = Options { ess: Some(40_000), ..Options::default() };
     options.cancel.cancel();
     let used = fit(program, &Data::new(), &options).run().device.clone();
     assert_eq!(used.kind == DeviceKind::Cpu, device.adapter().is_software(), "{used:?}");
