@@ -2,7 +2,7 @@
 //
 // WGSL lets a compiler reorder float algebra and assume that nothing is infinite or NaN, and promises little of its
 // built-in functions. So infinities and NaN are made and tested as bits, and a built-in is used only where it is
-// promised to be accurate. Subnormal numbers may count as zero. The coefficients come from `scripts/coefficients.py`.
+// promised to be accurate. Subnormal numbers may count as zero. The coefficients come from `tools/coefficients.py`.
 
 // Zero, which the kernel copies from a uniform so that the compiler cannot know it.
 var<private> opaque_zero: u32;

@@ -1,7 +1,7 @@
 // The elementary and special functions in wide arithmetic, to about 1e-13. It needs `math.wgsl` and `wide.wgsl`.
 //
 // The methods are those of `src/ir/math.rs`. Drivers inline every call, so polynomials are loops over tables, and no
-// function calls a costly one from two places. The tables come from `scripts/coefficients.py`, highest power first.
+// function calls a costly one from two places. The tables come from `tools/coefficients.py`, highest power first.
 
 // `log 2` in two parts. The first has 16 bits, so that its product with an exponent is exact.
 const LN_2_HIGH = 0.693145751953125f;

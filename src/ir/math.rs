@@ -2,7 +2,7 @@
 //!
 //! Nothing here branches on a number: each such `if` chooses between values that are already computed. `FMA` says
 //! whether the processor has a fused multiply-add, without which `mul_add` is a slow call. The coefficients come
-//! from `scripts/coefficients.py`, highest power first.
+//! from `tools/coefficients.py`, highest power first.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 

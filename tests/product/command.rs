@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::session::{Outcome, Session, example_file};
+use crate::workspace::{Outcome, Workspace, example_file};
 
 const SAMPLE: &str = "sample model.stan --device cpu --seed 1";
 const NORMAL: &str = "parameters { real x; } model { x ~ normal(1, 2); }\n";
 
 fn sample(program: &str, flags: &str) -> Outcome {
-    Session::new(program).run(&format!("{SAMPLE} {flags}"))
+    Workspace::new(program).run(&format!("{SAMPLE} {flags}"))
 }
 
 fn generating(statements: &str) -> String {
@@ -22,7 +22,7 @@ fn names(result: &Value) -> Vec<&String> {
 #[test]
 fn the_examples_match_their_exact_posteriors() {
     for example in ["collinear", "parallel_lines"] {
-        let outcome = Session::example(example).run(&format!("{SAMPLE} --data data.json --ess 20000 --format json"));
+        let outcome = Workspace::example(example).run(&format!("{SAMPLE} --data data.json --ess 20000 --format json"));
         let result = outcome.exits(0).json();
         assert_eq!((&result["converged"], &result["problems"]), (&json!(true), &json!([])));
         assert_eq!((&result["seed"], &result["device"]["kind"]), (&json!(1), &json!("cpu")));
@@ -62,10 +62,10 @@ fn the_formats_tell_one_result() {
 
 #[test]
 fn the_printed_seed_repeats_a_fit_on_any_number_of_threads() {
-    let session = Session::new(&generating("real y = normal_rng(x, 1);"));
-    let first = session.run("sample model.stan --device cpu --format json").json();
+    let workspace = Workspace::new(&generating("real y = normal_rng(x, 1);"));
+    let first = workspace.run("sample model.stan --device cpu --format json").json();
     let again = format!("sample model.stan --device cpu --format json --seed {}", first["seed"]);
-    let again = Outcome::from(session.command(&again).env("RAYON_NUM_THREADS", "3").output().unwrap());
+    let again = Outcome::from(workspace.command(&again).env("RAYON_NUM_THREADS", "3").output().unwrap());
     assert_eq!(again.json()["variables"], first["variables"]);
 }
 
@@ -122,7 +122,7 @@ fn a_faulty_program_exits_1_with_its_line() {
         let program = format!("parameters {{ vector[3] x; }}\nmodel {{\n  {statement}\n}}");
         sample(&program, "").fails(1, &[phrases, &["model.stan:3:", statement]].concat());
     }
-    Session::new("").run("check absent.stan").fails(1, &["cannot read absent.stan"]);
+    Workspace::new("").run("check absent.stan").fails(1, &["cannot read absent.stan"]);
 }
 
 #[test]
@@ -141,13 +141,13 @@ fn wrong_usage_exits_2() {
     for flags in flags {
         sample(NORMAL, flags).fails(2, &[flags.split(' ').next().unwrap()]);
     }
-    Session::new(NORMAL).run("density model.stan").fails(2, &["--at"]);
+    Workspace::new(NORMAL).run("density model.stan").fails(2, &["--at"]);
 }
 
 #[test]
 fn initial_values_are_used_and_checked() {
     let program = "parameters { real x; real<lower=0> s; } model { x ~ uniform(100, 101); x ~ normal(100.5, 0.05); s ~ exponential(1); }";
-    let run = |init| Session::new(program).with("init.json", init).run(&format!("{SAMPLE} --init init.json"));
+    let run = |init| Workspace::new(program).with("init.json", init).run(&format!("{SAMPLE} --init init.json"));
     sample(program, "").fails(1, &["start"]);
     let still = "--sampler hmc --step-size 1e-9 --steps 1 --chains 2 --warmup 0 --draws 2 --format json";
     let from_zero = sample(NORMAL, &format!("--init 0 {still}")).exits(3).json();
@@ -170,8 +170,8 @@ fn what_a_program_prints_goes_to_standard_error_and_is_capped() {
 #[test]
 fn density_has_the_jacobian_and_explains_a_rejected_point() {
     let program = "parameters { real<lower=0> s; }\nmodel { target += -3 * s; if (s > 2) reject(\"s is too large\"); }";
-    let session = Session::new(program).with("at.json", "[[0], [1]]").with("long.json", "[[0, 1]]");
-    let density = |flags: &str| session.run(&format!("density model.stan --device cpu {flags}"));
+    let workspace = Workspace::new(program).with("at.json", "[[0], [1]]").with("long.json", "[[0, 1]]");
+    let density = |flags: &str| workspace.run(&format!("density model.stan --device cpu {flags}"));
     let outcome = density("--at at.json --format json").exits(0);
     let points = json!([{"log_density": -3.0, "gradient": [-2.0]}, {"log_density": null, "gradient": [null]}]);
     assert_eq!(outcome.json()["points"], points);
@@ -183,8 +183,8 @@ fn density_has_the_jacobian_and_explains_a_rejected_point() {
 
 #[test]
 fn check_compiles_only_with_data_and_prints_the_compiled_forms() {
-    let session = Session::example("parallel_lines");
-    let check = |flags: &str| session.run(&format!("check model.stan {flags}"));
+    let workspace = Workspace::example("parallel_lines");
+    let check = |flags: &str| workspace.run(&format!("check model.stan {flags}"));
     assert_eq!(check("").exits(0).out, "model.stan is valid Stan.\n");
     assert_eq!(check("--data data.json --format json").exits(0).json()["dimension"], 5);
     assert!(check("--data data.json --ir").exits(0).out.contains("// Its gradient"));
@@ -194,23 +194,23 @@ fn check_compiles_only_with_data_and_prints_the_compiled_forms() {
 
 #[test]
 fn includes_are_found_on_the_include_path() {
-    let session = Session::new("#include normal.stan\n").with("parts/normal.stan", NORMAL);
-    session.run("check model.stan").fails(1, &["normal.stan"]);
-    session.run("check model.stan --include-path parts").exits(0);
+    let workspace = Workspace::new("#include normal.stan\n").with("parts/normal.stan", NORMAL);
+    workspace.run("check model.stan").fails(1, &["normal.stan"]);
+    workspace.run("check model.stan --include-path parts").exits(0);
 }
 
 #[test]
 fn devices_lists_the_cpu_first() {
-    let session = Session::new("");
-    assert_eq!(session.run("devices --format json").exits(0).json()["devices"][0]["kind"], "cpu");
-    assert!(session.run("devices").exits(0).out.lines().nth(1).unwrap().starts_with("cpu"));
+    let workspace = Workspace::new("");
+    assert_eq!(workspace.run("devices --format json").exits(0).json()["devices"][0]["kind"], "cpu");
+    assert!(workspace.run("devices").exits(0).out.lines().nth(1).unwrap().starts_with("cpu"));
 }
 
 #[test]
 fn asking_for_a_gpu_never_gives_the_cpu() {
-    let session = Session::new(NORMAL);
+    let workspace = Workspace::new(NORMAL);
     let without_adapters = |device: &str| {
-        let mut command = session.command(&format!("sample model.stan --seed 1 --format json --device {device}"));
+        let mut command = workspace.command(&format!("sample model.stan --seed 1 --format json --device {device}"));
         // The crate is built without this back end.
         Outcome::from(command.env("WGPU_BACKEND", "gl").output().unwrap())
     };
@@ -220,11 +220,11 @@ fn asking_for_a_gpu_never_gives_the_cpu() {
 
 #[test]
 fn a_closed_pipe_is_no_fault() {
-    let session = Session::new(&generating("vector[200] many = rep_vector(x, 200);"));
+    let workspace = Workspace::new(&generating("vector[200] many = rep_vector(x, 200);"));
     for format in ["table", "json", "csv"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let mut command = session.command(&format!("{SAMPLE} --variables many --format {format}"));
+        let mut command = workspace.command(&format!("{SAMPLE} --variables many --format {format}"));
         let status = command.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap();
         assert_eq!(status.code(), Some(0), "{format}");
     }
@@ -237,9 +237,9 @@ fn an_interrupt_gives_the_draws_so_far() {
     use std::process::Stdio;
     use std::time::Duration;
 
-    let session = Session::new(&format!("transformed data {{ print(\"compiled\"); }} {NORMAL}"));
+    let workspace = Workspace::new(&format!("transformed data {{ print(\"compiled\"); }} {NORMAL}"));
     let endless = "--sampler hmc --step-size 0.001 --steps 3000 --chains 8 --warmup 0 --draws 1000000";
-    let mut command = session.command(&format!("{SAMPLE} {endless} --format json"));
+    let mut command = workspace.command(&format!("{SAMPLE} {endless} --format json"));
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     std::thread::sleep(Duration::from_secs(1));

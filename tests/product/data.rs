@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::session::Session;
+use crate::workspace::Workspace;
 
 /// At zero, the gradient is the sum of the data's rows, weighted.
 const SUMS: &str = "data {
@@ -15,13 +15,13 @@ model { target += to_row_vector(weight) * X * b; }
 ";
 const GOOD: &str = r#"{"N": 3, "X": [[1, 2], [3, 4], [5, 6]], "weight": [1, 1, 2]}"#;
 
-fn sums(data: &str) -> Session {
-    Session::new(SUMS).with("data.json", data).with("zero.json", "[[0, 0]]")
+fn sums(data: &str) -> Workspace {
+    Workspace::new(SUMS).with("data.json", data).with("zero.json", "[[0, 0]]")
 }
 
 #[track_caller]
-fn assert_sums(session: &Session, data_flags: &str, expected: [f64; 2]) {
-    let outcome = session.run(&format!("density model.stan --at zero.json --device cpu --format json {data_flags}"));
+fn assert_sums(workspace: &Workspace, data_flags: &str, expected: [f64; 2]) {
+    let outcome = workspace.run(&format!("density model.stan --at zero.json --device cpu --format json {data_flags}"));
     assert_eq!(outcome.exits(0).json()["points"][0]["gradient"], json!(expected));
 }
 
@@ -37,11 +37,11 @@ fn a_file_is_read_however_it_was_saved() {
 
 #[test]
 fn files_merge_and_set_overrides_them() {
-    let session = sums(r#"{"N": 1, "X": [[1, 2]]}"#).with("more.json", r#"{"N": 1, "weight": [2]}"#);
-    assert_sums(&session, "--data data.json --data more.json", [2.0, 4.0]);
-    assert_sums(&session, "--data data.json --data more.json --set weight=[3]", [3.0, 6.0]);
-    let session = session.with("other.json", r#"{"N": 2}"#);
-    session.run("check model.stan --data data.json --data other.json").fails(1, &["`N`", "data.json", "other.json"]);
+    let workspace = sums(r#"{"N": 1, "X": [[1, 2]]}"#).with("more.json", r#"{"N": 1, "weight": [2]}"#);
+    assert_sums(&workspace, "--data data.json --data more.json", [2.0, 4.0]);
+    assert_sums(&workspace, "--data data.json --data more.json --set weight=[3]", [3.0, 6.0]);
+    let workspace = workspace.with("other.json", r#"{"N": 2}"#);
+    workspace.run("check model.stan --data data.json --data other.json").fails(1, &["`N`", "data.json", "other.json"]);
 }
 
 #[test]
@@ -75,18 +75,18 @@ fn faulty_data_is_named_with_its_index() {
 
 #[test]
 fn what_is_not_stan_json_is_refused_by_name() {
-    let session = sums("").with("table.csv", "N\n3\n").with("dump.R", "N <- 3\n");
-    session.run("sample model.stan --data data.json").fails(1, &["data.json is empty"]);
-    session.run("sample model.stan --data table.csv").fails(1, &["table.csv is a table"]);
-    session.run("sample model.stan --data dump.R").fails(1, &["dump.R does not hold a JSON object"]);
-    session.run("sample model.stan --data absent.json").fails(1, &["cannot read absent.json"]);
-    session.run("sample model.stan").fails(1, &["`N` is missing", "no data was given"]);
+    let workspace = sums("").with("table.csv", "N\n3\n").with("dump.R", "N <- 3\n");
+    workspace.run("sample model.stan --data data.json").fails(1, &["data.json is empty"]);
+    workspace.run("sample model.stan --data table.csv").fails(1, &["table.csv is a table"]);
+    workspace.run("sample model.stan --data dump.R").fails(1, &["dump.R does not hold a JSON object"]);
+    workspace.run("sample model.stan --data absent.json").fails(1, &["cannot read absent.json"]);
+    workspace.run("sample model.stan").fails(1, &["`N` is missing", "no data was given"]);
 }
 
 #[test]
 fn an_array_of_tuples_reaches_the_program() {
     let program = "data { array[2] tuple(int, vector[2]) t; } parameters { vector[2] b; }
         model { for (n in 1:2) target += t[n].1 * dot_product(t[n].2, b); }";
-    let session = sums(r#"{"t": [{"1": 1, "2": [1, 2]}, {"1": 10, "2": [3, 4]}]}"#).with("model.stan", program);
-    assert_sums(&session, "--data data.json", [31.0, 42.0]);
+    let workspace = sums(r#"{"t": [{"1": 1, "2": [1, 2]}, {"1": 10, "2": [3, 4]}]}"#).with("model.stan", program);
+    assert_sums(&workspace, "--data data.json", [31.0, 42.0]);
 }

@@ -12,5 +12,5 @@ mod posteriors;
 #[path = "../common/random_programs.rs"]
 mod random_programs;
 mod sampler;
-mod session;
 mod stan;
+mod workspace;

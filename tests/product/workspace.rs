@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub struct Session(TempDir);
+pub struct Workspace(TempDir);
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -15,7 +15,7 @@ pub struct Outcome {
     pub err: String,
 }
 
-impl Session {
+impl Workspace {
     /// A folder that holds the program as `model.stan`.
     pub fn new(program: &str) -> Self {
         Self(TempDir::new().unwrap()).with("model.stan", program)
