@@ -1,4 +1,4 @@
-//! Tests that run real shaders. With no adapter they show as ignored, with the reason; in CI they fail.
+//! Tests that run real shaders. With no usable adapter they show as ignored, with the reason; in CI they fail.
 
 mod benchmarks;
 mod device;
@@ -40,13 +40,15 @@ const MODULES: &[&[Test]] = &[
 ];
 
 fn main() {
-    let absent = pollster::block_on(adapters()).is_empty() && std::env::var_os("CI").is_none();
+    // A software adapter that is refused, as Debian 12's is, counts as none. A card that is refused is a failure.
+    let no_card = pollster::block_on(adapters()).iter().all(|adapter| adapter.is_software());
+    let optional = no_card && std::env::var_os("CI").is_none();
     let device = pollster::block_on(Device::open(&Options::default()));
     let trials = MODULES.iter().copied().flatten().map(|&(name, test)| {
         let device = device.clone();
         Trial::ignorable_test(name.trim_start_matches("gpu::"), move || {
-            if absent {
-                return Ok(Completion::ignored_with("this machine has no GPU and no software adapter"));
+            if let (Err(reason), true) = (&device, optional) {
+                return Ok(Completion::ignored_with(reason.to_string()));
             }
             test(&device?);
             Ok(Completion::Completed)
