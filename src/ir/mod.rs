@@ -378,6 +378,15 @@ impl Trips {
 }
 
 impl Table {
+    /// An element, if each index is known and in range.
+    pub fn element(&self, indexes: impl Iterator<Item = Option<i32>>) -> Option<f64> {
+        let mut offset = 0;
+        for (index, &size) in indexes.zip(&self.sizes) {
+            offset = offset * size + usize::try_from(index?).ok().filter(|&index| index < size)?;
+        }
+        Some(self.values[offset])
+    }
+
     pub fn new(sizes: Vec<usize>, values: Arc<Vec<f64>>) -> Self {
         let range = values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &x| (low.min(x), high.max(x)));
         Self { sizes, values, range, distinct: false }

@@ -261,3 +261,8 @@ pub fn sole_users(block: &[Stmt]) -> FxHashMap<MemoryId, usize> {
     }
     users.into_iter().filter_map(|(memory, user)| Some((memory, user?))).collect()
 }
+
+/// For each memory that a block writes, the position of the last statement that does, from each statement's effects.
+pub fn last_writes(effects: &[Effects]) -> FxHashMap<MemoryId, usize> {
+    effects.iter().enumerate().flat_map(|(at, effects)| effects.written().map(move |memory| (memory, at))).collect()
+}

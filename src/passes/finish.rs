@@ -15,12 +15,10 @@ pub fn finish(mut program: Program) -> Program {
 /// Fills each memory with statements of its own.
 pub fn write_fills(program: &mut Program) {
     edit::rewrite(program, |writer, stmt| {
-        writer.block.push(stmt);
-        if let Some(Stmt::Declare { memory, sizes }) =
-            writer.block.last().filter(|stmt| stmt.blocks().next().is_none()).cloned()
-            && let Some(number) = writer.program.memories[memory.index()].fill.take()
-        {
-            fill(writer, Place::cell(memory), &sizes, number);
+        let Stmt::Declare { memory, sizes } = &stmt else { return writer.block.push(stmt) };
+        writer.block.push(stmt.clone());
+        if let Some(number) = writer.program.memories[memory.index()].fill.take() {
+            fill(writer, Place::cell(*memory), sizes, number);
         }
     });
 }

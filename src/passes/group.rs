@@ -46,11 +46,8 @@ impl Sorter {
         match self.definitions.op(value) {
             Some(&Op::Binary(op, x, y)) => Some(op.apply(evaluate(x)?, evaluate(y)?)),
             Some(Op::Load(place)) => {
-                let table = program.table(place.memory)?;
-                let mut indexes = place.indexes.iter().zip(&table.sizes);
-                let offset =
-                    indexes.try_fold(0, |offset, (&index, size)| Some(offset * size + evaluate(index)? as usize))?;
-                table.values.get(offset).copied()
+                let indexes = place.indexes.iter().map(|&index| evaluate(index).map(|index| index as i32));
+                program.table(place.memory)?.element(indexes)
             }
             _ if value == index.into() => Some(turn.into()),
             _ => value.number(),

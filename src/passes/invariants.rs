@@ -1,7 +1,7 @@
 //! Moves out of a loop the inner loops and arrays that come out the same in every turn, such as a Cholesky factor or a
 //! softmax of parameters. The builder does the same for single operations.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::edit;
 use crate::ir::{Effects, Loop, MemoryId, Name, Program, Stmt, Value};
@@ -24,11 +24,7 @@ pub fn hoist(mut program: Program) -> Program {
 fn staying(counted: &Loop) -> Vec<bool> {
     let body = &counted.body;
     let effects: Vec<_> = body.iter().map(|stmt| Effects::of(std::slice::from_ref(stmt))).collect();
-    let last_writes: FxHashMap<MemoryId, usize> = effects
-        .iter()
-        .enumerate()
-        .flat_map(|(at, effects)| effects.written().map(move |memory| (memory, at)))
-        .collect();
+    let last_writes = edit::last_writes(&effects);
     let mut changing_memories: FxHashSet<MemoryId> = Effects::of(body).written().collect();
     let mut changing_names: FxHashSet<Name> = [counted.index].into_iter().collect();
     let mut stays = vec![false; body.len()];

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Builder, Scope, ScopeKind};
-use crate::ir::{Binary, Indexes, MemoryId, Op, Place, Role, Stmt, Table, Unary, Value};
+use crate::ir::{Binary, Indexes, MemoryId, Op, Place, Role, Stmt, Unary, Value};
 
 /// What one scope has learnt of one memory.
 #[derive(Default)]
@@ -27,14 +27,6 @@ fn is_fixed(place: &Place) -> bool {
     place.indexes.iter().all(|index| index.name().is_none())
 }
 
-fn table_element(table: &Table, indexes: &[Value]) -> Option<f64> {
-    let mut offset = 0;
-    for (index, &size) in indexes.iter().zip(&table.sizes) {
-        offset = offset * size + usize::try_from(index.int()?).ok().filter(|&index| index < size)?;
-    }
-    Some(table.values[offset])
-}
-
 impl ScopeKind {
     fn is_loop_writing(&self, memory: MemoryId) -> bool {
         let (Self::For(_, writes) | Self::While(_, writes)) = self else { return false };
@@ -47,7 +39,7 @@ impl Builder {
         let memory = self.program.memory(place.memory);
         let ty = memory.ty;
         if let Role::Table(table) = &memory.role
-            && let Some(number) = table_element(table, &place.indexes)
+            && let Some(number) = table.element(place.indexes.iter().map(|index| index.int()))
         {
             return Value::of(ty, number);
         }

@@ -123,11 +123,7 @@ impl Differentiator {
     /// Writes a block's forward run. Gives the statements to reverse, with their loads from tapes.
     fn forward(&mut self, source: Block, out: &mut Block) -> Block {
         let effects: Vec<_> = source.iter().map(|stmt| Effects::of(std::slice::from_ref(stmt))).collect();
-        let last_writes: FxHashMap<MemoryId, usize> = effects
-            .iter()
-            .enumerate()
-            .flat_map(|(position, effects)| effects.written().map(move |memory| (memory, position)))
-            .collect();
+        let last_writes = edit::last_writes(&effects);
         let mut to_reverse = Vec::new();
         for (position, (mut stmt, effects)) in source.into_iter().zip(&effects).enumerate() {
             if let Stmt::Declare { memory, .. } = stmt {
