@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::arguments::Format;
+use super::Format;
 use crate::output::Report;
 use crate::{Cancel, Error, ErrorKind, Progress, Result, error};
 

@@ -1,0 +1,49 @@
+//! The flags that say what a summary shows.
+
+use clap::Args;
+
+use crate::DEFAULT_QUANTILES;
+
+#[derive(Args)]
+pub struct Shown {
+    /// Summarise only these, such as beta,line[1,3]; all parameters are still judged
+    #[arg(long, value_name = "NAME,...", help_heading = "Output", value_parser = names)]
+    variables: Vec<Names>,
+    /// The probabilities of the quantiles [default: 0.05,0.5,0.95]
+    #[arg(long, value_name = "P,...", help_heading = "Output", value_delimiter = ',', value_parser = probability)]
+    quantiles: Vec<f64>,
+}
+
+#[derive(Clone)]
+struct Names(Vec<String>);
+
+impl Shown {
+    pub fn variables(&self) -> Vec<&String> {
+        self.variables.iter().flat_map(|names| &names.0).collect()
+    }
+
+    /// Ascending, and each once.
+    pub fn probabilities(&self) -> Vec<f64> {
+        let mut probabilities =
+            if self.quantiles.is_empty() { DEFAULT_QUANTILES.into() } else { self.quantiles.clone() };
+        probabilities.sort_by(f64::total_cmp);
+        probabilities.dedup();
+        probabilities
+    }
+}
+
+/// Splits at the commas outside brackets.
+fn names(text: &str) -> Result<Names, &'static str> {
+    let mut inside = false;
+    let names = text.split(|letter| {
+        inside = (inside || letter == '[') && letter != ']';
+        letter == ',' && !inside
+    });
+    let names: Vec<String> = names.map(|name| name.trim().to_owned()).collect();
+    if names.iter().any(String::is_empty) { Err("a name is empty") } else { Ok(Names(names)) }
+}
+
+fn probability(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim().parse().ok().filter(|number| (0.0..=1.0).contains(number));
+    number.ok_or("a probability is a number from 0 to 1, such as 0.975")
+}

@@ -1,0 +1,78 @@
+//! The flags that override what the sampler would choose.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use super::inputs::Inputs;
+use crate::error::Error;
+use crate::{Data, Model, Options, Result, Sampler};
+
+#[derive(Args)]
+pub struct Tuning {
+    /// Sample until every parameter has this many effective draws [default: 4000]
+    #[arg(long, value_name = "N")]
+    ess: Option<usize>,
+    /// The number of chains
+    #[arg(long, value_name = "N")]
+    chains: Option<usize>,
+    /// The iterations that each chain discards
+    #[arg(long, value_name = "N")]
+    warmup: Option<usize>,
+    /// The iterations that each chain keeps
+    #[arg(long, value_name = "N")]
+    draws: Option<usize>,
+    /// The mean acceptance probability that the step size is tuned for
+    #[arg(long, value_name = "P")]
+    target_accept: Option<f64>,
+    /// Stan JSON with starting values for some or all of the parameters, or 0 to start them all at zero, unconstrained
+    #[arg(long, value_name = "FILE")]
+    init: Option<PathBuf>,
+    /// How to draw
+    #[arg(long, default_value = "ensemble")]
+    sampler: SamplerName,
+    /// The step size of --sampler hmc
+    #[arg(long, value_name = "SIZE")]
+    step_size: Option<f64>,
+    /// The leapfrog steps in each iteration of --sampler hmc
+    #[arg(long, value_name = "N")]
+    steps: Option<u32>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SamplerName {
+    Ensemble,
+    Hmc,
+    Nuts,
+}
+
+impl Tuning {
+    pub fn options(&self, inputs: &Inputs) -> Result<Options> {
+        let Tuning { ess, chains, warmup, draws, target_accept, sampler, step_size, steps, .. } = *self;
+        let sampler = match (sampler, step_size, steps) {
+            (SamplerName::Ensemble, None, None) => Sampler::Ensemble,
+            (SamplerName::Nuts, None, None) => Sampler::Nuts,
+            (SamplerName::Hmc, Some(step_size), Some(steps)) => Sampler::Hmc { step_size, steps },
+            (SamplerName::Hmc, ..) => {
+                return Err(Error::usage("--sampler hmc needs both --step-size and --steps").into());
+            }
+            _ => return Err(Error::usage("--step-size and --steps are only for --sampler hmc").into()),
+        };
+        // A short seed is easy to copy, and exact in every reader of JSON.
+        let seed = inputs.seed.unwrap_or_else(|| rand::random::<u32>().into());
+        let device = inputs.device.into();
+        let options =
+            Options { device, sampler, ess, chains, warmup, draws, target_accept, seed, ..Options::default() };
+        options.validate()?;
+        Ok(options)
+    }
+
+    /// The start that `--init` gives.
+    pub fn start(&self, model: &Model<'_>) -> Result<Vec<Option<f64>>> {
+        match &self.init {
+            None => Ok(Vec::new()),
+            Some(zero) if zero == "0" => Ok(vec![Some(0.0); model.dimension()]),
+            Some(path) => model.unconstrain(&Data::read(path)?),
+        }
+    }
+}
