@@ -17,7 +17,7 @@ use manychain::machine::LANES;
 use nalgebra::DMatrix;
 use pollster::block_on;
 
-use self::suite::{CASES, Case};
+use self::suite::CASES;
 
 /// A trajectory is made longer until it takes this long, so that its fixed costs do not count.
 const LEAST_TIME: Duration = Duration::from_millis(200);
@@ -25,8 +25,7 @@ const REPEATS: usize = 3;
 
 fn main() -> Result<()> {
     let words: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let chosen = |case: &&Case| words.is_empty() || words.iter().any(|word| case.name.contains(word));
-    let models = CASES.iter().filter(chosen).map(|case| Ok((case.name, case.model(case.rows)?)));
+    let models = suite::chosen(&words).map(|case| Ok((case.name, case.model(case.rows)?)));
     let models: Vec<(&str, Model)> = models.collect::<Result<_>>()?;
     if models.is_empty() {
         return Err(Error::usage(format!("the cases are {}", CASES.map(|case| case.name).join(", "))));

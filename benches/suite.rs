@@ -10,13 +10,14 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
+use serde_json::{Value, json};
 
 pub struct Case {
     pub name: &'static str,
     pub program: &'static str,
     /// The rows, or time steps, that the benchmark uses.
     pub rows: usize,
-    simulate: fn(&mut Simulator, usize) -> Data,
+    simulate: fn(&mut Simulator, usize) -> Value,
 }
 
 macro_rules! case {
@@ -42,12 +43,22 @@ pub const CASES: [Case; 9] = [
     case!("volatility", "volatility", 2_500, Simulator::volatility),
 ];
 
+/// The cases whose names hold one of the words, or all of them if there are no words.
+#[allow(dead_code, reason = "the tests take every case")]
+pub fn chosen(words: &[String]) -> impl Iterator<Item = Case> {
+    CASES.into_iter().filter(|case| words.is_empty() || words.iter().any(|word| case.name.contains(word)))
+}
+
 impl Case {
-    /// The program, compiled with about this many rows of data. Groups, people and items grow with the rows.
+    /// Stan JSON with about this many rows. Groups, people and items grow with the rows.
+    pub fn data(&self, rows: usize, seed: u64) -> String {
+        (self.simulate)(&mut Simulator(Xoshiro256PlusPlus::seed_from_u64(seed)), rows).to_string()
+    }
+
+    /// The program, compiled with about this many rows of data.
     pub fn model(&self, rows: usize) -> Result<Model> {
         let program = check(&mut Sources::new(self.name, self.program))?;
-        let data = (self.simulate)(&mut Simulator(Xoshiro256PlusPlus::seed_from_u64(0)), rows);
-        Compiler::new(&program, &data, 0)?.model()
+        Compiler::new(&program, &Data::from_json(self.data(rows, 0))?, 0)?.model()
     }
 }
 
@@ -66,31 +77,34 @@ impl Simulator {
         self.0.random_bool(1.0 / (1.0 + (-log_odds).exp())).into()
     }
 
-    fn parallel_lines(&mut self, rows: usize) -> Data {
+    fn parallel_lines(&mut self, rows: usize) -> Value {
         let group: Vec<usize> = (0..rows).map(|row| 1 + 3 * row / rows).collect();
         let x: Vec<f64> = (0..rows).map(|row| (3 * row % rows) as f64 * 10.0 / rows as f64).collect();
         let y: Vec<f64> = (0..rows).map(|row| self.normal(2.0 * group[row] as f64 + 2.0 * x[row], 1.0)).collect();
-        let data = Data::new().with("N", rows).with("G", 3).with("group", group).with("x", x).with("y", y);
-        let data = data.with("N_grid", 11).with("x_grid", (0..11).collect::<Vec<i32>>()).with("prior_only", 0);
-        data.with("slope_scale", 10).with("intercept_scale", 10).with("sigma_scale", 1)
+        json!({
+            "N": rows, "G": 3, "group": group, "x": x, "y": y, "N_grid": 11, "x_grid": Vec::from_iter(0..11),
+            "prior_only": 0, "slope_scale": 10, "intercept_scale": 10, "sigma_scale": 1,
+        })
     }
 
-    fn collinear(&mut self, rows: usize) -> Data {
+    fn collinear(&mut self, rows: usize) -> Value {
         let y = self.normals(rows, 0.0, 0.3);
         let x: Vec<_> = y.iter().map(|&y| [0.5, 0.3, 0.2, 0.1, 0.05].map(|noise| self.normal(y, noise))).collect();
-        let data = Data::new().with("N", rows).with("K", 5).with("X", x).with("y", y).with("prior_only", 0);
-        data.with("intercept_scale", 0.4).with("coef_scale", 0.4).with("sigma2_scale", 100)
+        json!({
+            "N": rows, "K": 5, "X": x, "y": y,
+            "prior_only": 0, "intercept_scale": 0.4, "coef_scale": 0.4, "sigma2_scale": 100,
+        })
     }
 
-    fn logistic(&mut self, rows: usize, columns: usize) -> Data {
+    fn logistic(&mut self, rows: usize, columns: usize) -> Value {
         let beta = self.normals(columns, 0.0, (columns as f64).powf(-0.5));
         let x: Vec<Vec<f64>> = (0..rows).map(|_| [vec![1.0], self.normals(columns - 1, 0.0, 1.0)].concat()).collect();
         let y: Vec<i32> =
             x.iter().map(|row| self.coin(row.iter().zip(&beta).map(|(x, beta)| x * beta).sum())).collect();
-        Data::new().with("N", rows).with("K", columns).with("X", x).with("y", y)
+        json!({"N": rows, "K": columns, "X": x, "y": y})
     }
 
-    fn varying_intercepts(&mut self, rows: usize) -> Data {
+    fn varying_intercepts(&mut self, rows: usize) -> Value {
         let groups = (rows * 386).div_ceil(12_573);
         let sizes = WeightedIndex::new(self.normals(groups, 0.0, 1.0).into_iter().map(f64::exp));
         let sizes = sizes.expect("there is a group, and sizes are positive");
@@ -100,11 +114,11 @@ impl Simulator {
         let intercept = self.normals(groups, 1.0, 0.6);
         let x: Vec<f64> = (0..rows).map(|_| self.0.random_bool(0.3).into()).collect();
         let y: Vec<f64> = (0..rows).map(|row| self.normal(intercept[group[row] - 1] - 0.6 * x[row], 1.0)).collect();
-        Data::new().with("N", rows).with("J", groups).with("group", group).with("x", x).with("y", y)
+        json!({"N": rows, "J": groups, "group": group, "x": x, "y": y})
     }
 
     /// Four people to an item, who answer three quarters of the items each.
-    fn item_response(&mut self, rows: usize) -> Data {
+    fn item_response(&mut self, rows: usize) -> Value {
         let items = rows.div_ceil(3).isqrt();
         let (ability, difficulty) = (self.normals(4 * items, 0.0, 1.0), self.normals(items, 0.0, 1.0));
         let log_discrimination = self.normals(items, 0.0, 0.3);
@@ -116,26 +130,25 @@ impl Simulator {
                 correct.push(self.coin(log_discrimination[what].exp() * (ability[who] - difficulty[what])));
             }
         }
-        let data = Data::new().with("N", correct.len()).with("P", ability.len()).with("I", items);
-        data.with("person", person).with("item", item).with("correct", correct)
+        json!({"N": correct.len(), "P": ability.len(), "I": items, "person": person, "item": item, "correct": correct})
     }
 
-    fn garch(&mut self, steps: usize) -> Data {
+    fn garch(&mut self, steps: usize) -> Value {
         let mut variance: f64 = 1.0;
         let step = |_| {
             let y = self.normal(0.0, variance.sqrt());
             variance = 0.2 + 0.2 * y * y + 0.6 * variance;
             y
         };
-        Data::new().with("T", steps).with("y", (0..steps).map(step).collect::<Vec<_>>())
+        json!({"T": steps, "y": Vec::from_iter((0..steps).map(step))})
     }
 
-    fn volatility(&mut self, steps: usize) -> Data {
+    fn volatility(&mut self, steps: usize) -> Value {
         let mut state = 0.0;
         let step = |_| {
             state = self.normal(0.95 * state, 0.25);
             self.normal(0.0, ((state - 1.0) / 2.0).exp())
         };
-        Data::new().with("T", steps).with("y", (0..steps).map(step).collect::<Vec<_>>())
+        json!({"T": steps, "y": Vec::from_iter((0..steps).map(step))})
     }
 }
