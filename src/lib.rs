@@ -51,7 +51,7 @@ pub use self::api::{DEFAULT_QUANTILES, Element, Error, Fit, Model, Program, Resu
 #[doc(inline)]
 pub use self::{
     backend::Precision,
-    data::{Data, Values},
+    data::{Data, Dimension, Labels, Values},
     diagnostics::{Cause, Character, Layout, Problem, Quantile, Summary},
     error::ErrorKind,
     ir::{Origin, Variable},

@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 
 use super::{Error, Fit, Program, Result, Selection};
 use crate::backend::{Precision, cpu, gpu};
-use crate::data::Data;
+use crate::data::{Data, Labels};
 use crate::error;
 use crate::ir::{self, Variable};
 use crate::lower::Compiler;
@@ -15,10 +15,14 @@ use crate::sampler::{self, Densities, Device, Options, Progress};
 /// The number of chains that printed shaders are tiled for.
 const SHOWN_CHAINS: usize = 4096;
 
-/// A [`Program`] compiled with its data.
-pub struct Model<'a> {
-    program: &'a Program,
-    compiler: Compiler<'a>,
+/// A [`Program`] compiled with its data. It is cheap to clone.
+#[derive(Clone)]
+pub struct Model {
+    program: Program,
+    data: Arc<Data>,
+    seed: u64,
+    labels: Arc<Labels>,
+    compiler: Arc<Compiler>,
     ir: Arc<ir::Model>,
 }
 
@@ -31,10 +35,36 @@ pub struct Trace {
     pub rejection: Option<Error>,
 }
 
-impl<'a> Model<'a> {
-    pub(super) fn new(program: &'a Program, compiler: Compiler<'a>) -> Result<Self> {
+impl Model {
+    pub(super) fn new(program: &Program, data: Data, seed: u64, compiler: Compiler) -> Result<Self> {
         let ir = compiler.model().map_err(|cause| program.error(cause))?;
-        Ok(Self { program, compiler, ir: Arc::new(ir) })
+        let (program, labels) = (program.clone(), Arc::default());
+        Ok(Self { program, data: Arc::new(data), seed, labels, compiler: Arc::new(compiler), ir: Arc::new(ir) })
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The data that it was compiled with.
+    pub fn data(&self) -> &Data {
+        &self.data
+    }
+
+    /// The seed of the draws in its transformed data block.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// The same model with the labels that it had when it was first compiled.
+    #[must_use]
+    pub fn with_labels(self, labels: Labels) -> Self {
+        Self { labels: Arc::new(labels), ..self }
+    }
+
+    /// The names of its variables' dimensions, and their labels.
+    pub fn labels(&self) -> &Labels {
+        &self.labels
     }
 
     /// The number of unconstrained coordinates.

@@ -11,9 +11,10 @@ use crate::sampler::Options;
 use crate::stan::{self, Sources, tree};
 
 /// A valid Stan program. It can be compiled with any number of data sets.
+#[derive(Clone)]
 pub struct Program {
     sources: Arc<Sources>,
-    tree: tree::Program,
+    tree: Arc<tree::Program>,
 }
 
 impl Program {
@@ -37,7 +38,7 @@ impl Program {
     fn check(mut sources: Sources) -> Result<Self> {
         let tree = stan::check(&mut sources);
         let sources = Arc::new(sources);
-        Ok(Self { tree: tree.map_err(|cause| Error::new(cause, &sources))?, sources })
+        Ok(Self { tree: Arc::new(tree.map_err(|cause| Error::new(cause, &sources))?), sources })
     }
 
     /// Compiles and fits in one step.
@@ -46,14 +47,20 @@ impl Program {
     }
 
     /// Checks the data, runs the transformed data block, and compiles the rest. The seed is for that block's draws.
-    pub fn compile(&self, data: &Data, seed: u64) -> Result<Model<'_>> {
+    pub fn compile(&self, data: &Data, seed: u64) -> Result<Model> {
+        let data = self.bind(data)?;
+        let compiler = Compiler::new(&self.tree, &data, seed).map_err(|cause| self.error(cause))?;
+        Model::new(self, data, seed, compiler)
+    }
+
+    /// Fills the data block from the data's tables, and infers the sizes. [`compile`](Self::compile) starts with this.
+    pub fn bind(&self, data: &Data) -> Result<Data> {
         let declared = || self.names(&self.tree.data);
         if let Some(name) = data.overridden().find(|name| !declared().any(|known| known == *name)) {
             let cause = error::Error::data(format!("cannot set `{name}`: the data block does not declare it"));
             return Err(cause.suggest(name, declared()).into());
         }
-        let compiler = Compiler::new(&self.tree, data, seed).map_err(|cause| self.error(cause))?;
-        Model::new(self, compiler)
+        Ok(data.clone())
     }
 
     pub(super) fn sources(&self) -> &Arc<Sources> {

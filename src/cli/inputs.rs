@@ -63,7 +63,7 @@ impl Inputs {
         Ok(data)
     }
 
-    pub fn compile<'a>(&self, program: &'a Program, seed: u64) -> Result<Model<'a>> {
+    pub fn compile(&self, program: &Program, seed: u64) -> Result<Model> {
         let status = Status::new("Compiling");
         let model = program.compile(&self.data()?, seed)?;
         drop(status);

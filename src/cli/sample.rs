@@ -55,7 +55,7 @@ pub fn run(arguments: &Sample, format: Format) -> Result<Exit> {
 }
 
 /// The chains run the model block in silence, so what it prints is shown for one draw.
-fn echo_model_block(model: &Model<'_>, fit: &Fit) -> Result<()> {
+fn echo_model_block(model: &Model, fit: &Fit) -> Result<()> {
     if let Some(draw) = fit.run().draws.column_iter().next().filter(|_| model.prints()) {
         echo(&model.trace(draw.as_slice())?.printed);
     }

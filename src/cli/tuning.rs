@@ -68,7 +68,7 @@ impl Tuning {
     }
 
     /// The start that `--init` gives.
-    pub fn start(&self, model: &Model<'_>) -> Result<Vec<Option<f64>>> {
+    pub fn start(&self, model: &Model) -> Result<Vec<Option<f64>>> {
         match &self.init {
             None => Ok(Vec::new()),
             Some(zero) if zero == "0" => Ok(vec![Some(0.0); model.dimension()]),

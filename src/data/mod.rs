@@ -6,6 +6,7 @@
 mod array;
 mod fit;
 mod json;
+mod labels;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,6 +16,7 @@ use nalgebra::DMatrix;
 
 use self::array::{Array, Builder, Elements};
 pub use self::array::{Values, element_name};
+pub use self::labels::{Dimension, Labels};
 use crate::error::{Error, Result, nearest};
 
 /// What a declaration asks for.

@@ -21,6 +21,8 @@ mod statements;
 mod value;
 mod views;
 
+use std::sync::Arc;
+
 use self::declarations::{outermost, shape};
 use self::known::{Constant, Known};
 use self::lowerer::{Density, Lowerer};
@@ -37,8 +39,8 @@ use crate::stan::tree::{Declaration, Program, Stmt};
 const STACK_BYTES: usize = 512 << 20;
 
 /// A program with its data read and checked, and its transformed data worked out.
-pub struct Compiler<'a> {
-    program: &'a Program,
+pub struct Compiler {
+    program: Arc<Program>,
     known: Known,
     /// One for each parameter.
     layouts: Vec<Layout>,
@@ -53,11 +55,12 @@ fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T>
     })
 }
 
-impl<'a> Compiler<'a> {
+impl Compiler {
     /// The seed is for the random draws in transformed data.
-    pub fn new(program: &'a Program, data: &Data, seed: u64) -> Result<Self> {
+    pub fn new(program: &Program, data: &Data, seed: u64) -> Result<Self> {
         on_large_stack(|| {
-            let mut compiler = Self { program, known: Known::default(), layouts: Vec::new(), printed: String::new() };
+            let (known, layouts, printed) = Default::default();
+            let mut compiler = Self { program: Arc::new(program.clone()), known, layouts, printed };
             for declaration in &program.data {
                 let constant = compiler.read(declaration, data)?;
                 compiler.known.insert(declaration.variable, constant);
@@ -120,7 +123,7 @@ impl<'a> Compiler<'a> {
             for (declaration, _) in &given {
                 known.insert(declaration.variable, self.read(declaration, values)?);
             }
-            let mut lowerer = Lowerer::new(self.program, &known);
+            let mut lowerer = Lowerer::new(&self.program, &known);
             let position = lowerer.builder.program().add_memory("position", Type::Real, Role::Result);
             lowerer.builder.declare_at(0, position, [Value::Int(self.dimension() as i32)][..].into());
             for (declaration, layout) in &given {
@@ -146,10 +149,10 @@ impl<'a> Compiler<'a> {
     }
 
     fn lowerer(&self) -> Lowerer<'_> {
-        Lowerer::new(self.program, &self.known)
+        Lowerer::new(&self.program, &self.known)
     }
 
-    fn name(&self, declaration: &Declaration) -> &'a str {
+    fn name(&self, declaration: &Declaration) -> &str {
         &self.program.variables[declaration.variable.0 as usize].name
     }
 

@@ -13,7 +13,7 @@ use crate::ir::{Origin, Variable};
 /// A valid program, with its model if it was given data.
 pub struct CheckReport<'a> {
     pub path: &'a Path,
-    pub model: Option<&'a Model<'a>>,
+    pub model: Option<&'a Model>,
 }
 
 impl CheckReport<'_> {

@@ -19,7 +19,7 @@ const GLIMPSE: usize = 3;
 const ABSENT: &str = "-";
 
 /// The elements that a table shows unless it is asked for others: the start of each variable, and those at fault.
-pub fn abridged(model: &Model<'_>, fit: &Fit) -> Selection {
+pub fn abridged(model: &Model, fit: &Fit) -> Selection {
     let variables = model.variables();
     let is_parameter = |variable: &&Variable| variable.origin == Origin::Parameter;
     let rows = |most| variables.iter().filter(is_parameter).map(|it| it.elements.len().min(most)).sum::<usize>();
