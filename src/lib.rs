@@ -55,5 +55,5 @@ pub use self::{
     diagnostics::{Cause, Character, Layout, Problem, Quantile, Summary},
     error::ErrorKind,
     ir::{Origin, Variable},
-    sampler::{Cancel, Densities, Device, DeviceKind, DeviceUsed, Options, Progress, Run, Sampler, Transition},
+    sampler::{Cancel, Densities, Device, DeviceKind, DeviceUsed, Options, Progress, Run, Sampler, Transition, Warmup},
 };

@@ -126,6 +126,9 @@ impl Chains {
         steps: u32,
         noise: f64,
     ) -> Result<Vec<Move>, Stop> {
+        let (positions, dimension) = (self.positions.as_slice(), self.positions.nrows());
+        let state = |chain: usize| (self.log_densities[chain], &positions[chain * dimension..]);
+        fit.warmup.record(fit.spent.iterations, self.count(), state);
         loop {
             fit.check_cancel()?;
             let trajectory = Trajectory { step_sizes, steps, key: fit.random.random() };

@@ -19,6 +19,8 @@ pub struct Draws {
     /// Of all iterations, kept or not.
     pub work: Work,
     pub tally: Tally,
+    /// The iterations of the fit that came before these.
+    pub after: usize,
     dimension: usize,
     positions: Vec<f64>,
     transitions: Vec<Transition>,
@@ -41,7 +43,7 @@ impl Draws {
     pub fn new(fit: &Fit<'_>, layout: Layout) -> Self {
         let dimension = fit.model.dimension;
         let most_iterations = budget::kept_iterations(fit.options, layout.chains, dimension);
-        Self { layout, most_iterations, ..Self::none(dimension) }
+        Self { layout, most_iterations, after: fit.spent.iterations, ..Self::none(dimension) }
     }
 
     pub fn none(dimension: usize) -> Self {
@@ -50,6 +52,7 @@ impl Draws {
             thinning: 1,
             work: Work::default(),
             tally: Tally::default(),
+            after: usize::MAX,
             dimension,
             positions: Vec::new(),
             transitions: Vec::new(),

@@ -7,7 +7,7 @@ use web_time::Instant;
 use super::chains::Chains;
 use super::device::Hardware;
 use super::draws::Draws;
-use super::{Effort, Options, Progress, Run, Sampler, Work, budget, ensemble, hmc, nuts};
+use super::{Effort, Options, Progress, Run, Sampler, Warmup, Work, budget, ensemble, hmc, nuts};
 use crate::backend::gpu;
 use crate::diagnostics::{Layout, Problem};
 use crate::error::{Error, Result};
@@ -21,6 +21,7 @@ pub struct Fit<'a> {
     pub step_work: f64,
     /// Everything done so far, kept or not.
     pub spent: Work,
+    pub warmup: Warmup,
     started: Instant,
     notices: Vec<String>,
     progress: &'a mut dyn FnMut(Progress<'_>),
@@ -62,6 +63,7 @@ impl<'a> Fit<'a> {
             random: Xoshiro256PlusPlus::seed_from_u64(options.seed),
             step_work: step_work(model),
             spent: Work::default(),
+            warmup: Warmup::new(model),
             started: Instant::now(),
             notices: Vec::new(),
             progress,
@@ -93,10 +95,11 @@ impl<'a> Fit<'a> {
             gradients: self.spent.gradients - sampling.gradients,
             time: self.started.elapsed().saturating_sub(setup + sampling.time),
         };
-        let (draws, transitions) = draws.into_parts();
         let (device, effort) = (chains.hardware.used(), Effort { setup, warmup, sampling });
+        let warmup = self.warmup.until(draws.after);
+        let (draws, transitions) = draws.into_parts();
         let (seed, notices) = (self.options.seed, self.notices);
-        Ok(Run { layout, draws, transitions, thinning, sampler, device, seed, effort, notices, problems })
+        Ok(Run { layout, draws, transitions, thinning, warmup, sampler, device, seed, effort, notices, problems })
     }
 
     pub fn notice(&mut self, notice: String) {

@@ -35,12 +35,14 @@ mod start;
 mod stopping;
 mod tuning;
 mod verdict;
+mod warmup;
 
 pub use self::density::density;
 use self::device::Hardware;
 use self::fit::Fit;
 pub use self::options::{Cancel, DEFAULT_ESS, Device, Options, Sampler};
 pub use self::run::{Densities, DeviceKind, DeviceUsed, Effort, Progress, Run, Transition, Work};
+pub use self::warmup::Warmup;
 use crate::error::Result;
 use crate::ir::Model;
 

@@ -114,9 +114,13 @@ impl Team {
             // A thread that has ended has left its reason among the results.
             member.orders.send(iterations).ok();
         }
-        let mut chains = Vec::new();
+        let mut chains: Vec<Vec<Draw>> = Vec::new();
         for member in &self.0 {
             chains.extend(member.results.recv().map_err(failed)??);
+        }
+        for done in 0..chains.iter().map(Vec::len).min().unwrap_or(0) {
+            let state = |chain: usize| (chains[chain][done].1.log_density, &*chains[chain][done].0);
+            fit.warmup.record(fit.spent.iterations + done + 1, chains.len(), state);
         }
         fit.spent.iterations += iterations;
         fit.spent.gradients += chains.iter().flatten().map(|(_, transition)| u64::from(transition.steps)).sum::<u64>();

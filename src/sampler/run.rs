@@ -3,7 +3,7 @@
 use nalgebra::DMatrix;
 use web_time::Duration;
 
-use super::Sampler;
+use super::{Sampler, Warmup};
 use crate::backend::Precision;
 use crate::diagnostics::{Layout, Problem};
 
@@ -18,6 +18,8 @@ pub struct Run {
     pub transitions: Vec<Transition>,
     /// One iteration in this many was kept.
     pub thinning: usize,
+    /// Where some chains were before the draws.
+    pub warmup: Warmup,
     /// What made the draws. It is NUTS if the ensemble gave way to it.
     pub sampler: Sampler,
     pub device: DeviceUsed,
