@@ -11,6 +11,8 @@ struct Trial {
     walk: u32,
     sum_rest: f32,
     product_rest: f32,
+    quotient_rest: f32,
+    long_sum: f32,
     edges: u32,
 }
 
@@ -22,6 +24,9 @@ fn main() {
     let one = trial.one;
     trial.sum_rest = wide_add(wide_from_f32(one), wide_from_f32(trial.tiny * trial.tiny)).y;
     trial.product_rest = wide_multiply(wide_from_f32(one + trial.tiny), wide_from_f32(one + trial.tiny)).y;
+    // Fast math divides by multiplying with a rough reciprocal, which the rest must make up for.
+    let third = wide_divide(wide_from_f32(one), wide_from_f32(3.0 * one));
+    trial.quotient_rest = wide_add_f32(third, -0.33333334).x;
 
     let infinity = trial.huge * trial.huge;
     let nothing = f32_log(f32(trial.zero));
@@ -29,6 +34,13 @@ fn main() {
     let spreads = f32_is_nan(infinity + nothing) && f32_is_nan(f32_nan() * one) && !f32_less(f32_nan(), one);
     let vanishes = f32_equal(f32_log_sum_exp(nothing, nothing), nothing) && f32_is_zero(f32_exp(nothing + one));
     trial.edges = u32(overflows && spreads && vanishes);
+
+    // Fast math may also regroup a sum across the turns of a loop, which is how the energy is summed.
+    var sum = wide_from_f32(one);
+    for (var term = 0u; term < trial.turns / 1000u; term++) {
+        sum = wide_add_f32(sum, trial.tiny * trial.tiny);
+    }
+    trial.long_sum = wide_add_f32(sum, -one).x;
 
     var walk = 1u;
     for (var turn = 0u; turn < trial.turns; turn++) {

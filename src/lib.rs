@@ -19,11 +19,13 @@
 //! with the line of Stan that it points at.
 
 mod api;
+#[cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "some results are only the command's"))]
 mod output;
 
 // These are public for the command, the tests and the benchmarks, and may change in any release.
 #[doc(hidden)]
 pub mod backend;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]

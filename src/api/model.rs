@@ -109,17 +109,28 @@ impl Model {
     }
 
     /// Fits the model, and tells `watch` how that goes.
-    pub fn sample_watched(&self, options: &Options, mut watch: impl FnMut(Progress<'_>)) -> Result<Fit> {
+    pub fn sample_watched(&self, options: &Options, watch: impl FnMut(Progress<'_>)) -> Result<Fit> {
+        pollster::block_on(self.sample_async(options, watch))
+    }
+
+    /// The same for a caller that cannot block, such as a browser. It yields only while it waits for a GPU.
+    pub async fn sample_async(&self, options: &Options, mut watch: impl FnMut(Progress<'_>)) -> Result<Fit> {
         options.validate()?;
-        let run = pollster::block_on(sampler::sample(&self.ir, options, &mut watch));
+        let run = sampler::sample(&self.ir, options, &mut watch).await;
         let run = run.map_err(|cause| self.program.error(cause))?;
         Ok(Fit::new(Arc::clone(&self.ir), Arc::clone(self.program.sources()), run))
     }
 
     /// The log density, with the Jacobian, and its gradient at unconstrained points, one in each column.
     pub fn density(&self, points: &DMatrix<f64>, device: Device) -> Result<Densities> {
+        pollster::block_on(self.density_async(points, &Options { device, ..Options::default() }))
+    }
+
+    /// The same on the device and the adapter that the options name, for a caller that cannot block.
+    pub async fn density_async(&self, points: &DMatrix<f64>, options: &Options) -> Result<Densities> {
+        options.validate()?;
         self.check_length(points.nrows())?;
-        pollster::block_on(sampler::density(&self.ir, device, points)).map_err(|cause| self.program.error(cause))
+        sampler::density(&self.ir, options, points).await.map_err(|cause| self.program.error(cause))
     }
 
     /// Whether the transformed parameters or model blocks print. Chains run them in silence: see [`trace`](Self::trace).

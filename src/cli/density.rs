@@ -24,7 +24,7 @@ pub fn run(arguments: &Density, format: Format) -> Result<Exit> {
     let program = inputs.read()?;
     let model = inputs.compile(&program, inputs.seed.unwrap_or_default())?;
     let points = data::read_points(at, model.dimension())?;
-    let densities = model.density(&points, inputs.device.into())?;
+    let densities = pollster::block_on(model.density_async(&points, &inputs.options()))?;
     let rejected = |point: &usize| !densities.log_densities[*point].is_finite();
     for point in (0..points.ncols()).filter(|point| model.prints() || rejected(point)).take(EXPLAINED_POINTS) {
         let trace = model.trace(points.column(point).as_slice())?;

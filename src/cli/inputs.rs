@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::terminal::{Status, echo};
-use crate::{Data, Device, Model, Program, Result};
+use crate::{Data, Device, Model, Options, Program, Result};
 
 /// What every command that compiles a model takes.
 #[derive(Args)]
@@ -25,6 +25,12 @@ pub struct Inputs {
     /// Where to run
     #[arg(long, default_value = "auto")]
     pub device: DeviceName,
+    /// The GPU to run on: its index in `manychain devices`, or words from its name
+    #[arg(long, value_name = "INDEX|NAME")]
+    pub adapter: Option<String>,
+    /// Keep a GPU's kernels to WebGPU's default limits, with no optional feature
+    #[arg(long)]
+    pub portable: bool,
     /// Makes the random draws repeat [default: random for `sample`, otherwise 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -48,6 +54,12 @@ impl From<DeviceName> for Device {
 }
 
 impl Inputs {
+    /// The default options, on the device that the flags name.
+    pub fn options(&self) -> Options {
+        let (device, adapter) = (self.device.into(), self.adapter.clone());
+        Options { device, adapter, portable: self.portable, ..Options::default() }
+    }
+
     pub fn read(&self) -> Result<Program> {
         Program::read_including(&self.program, &self.include_path)
     }

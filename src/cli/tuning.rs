@@ -60,9 +60,7 @@ impl Tuning {
         };
         // A short seed is easy to copy, and exact in every reader of JSON.
         let seed = inputs.seed.unwrap_or_else(|| rand::random::<u32>().into());
-        let device = inputs.device.into();
-        let options =
-            Options { device, sampler, ess, chains, warmup, draws, target_accept, seed, ..Options::default() };
+        let options = Options { sampler, ess, chains, warmup, draws, target_accept, seed, ..inputs.options() };
         options.validate()?;
         Ok(options)
     }

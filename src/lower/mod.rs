@@ -48,6 +48,10 @@ pub struct Compiler {
 }
 
 fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    // A browser has no threads, so there the linker sets the size of the one stack.
+    if cfg!(target_family = "wasm") {
+        return work();
+    }
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
         let thread = thread.map_err(|error| Error::device(format!("cannot start a thread to compile on: {error}")))?;

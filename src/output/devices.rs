@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::grid::{Line, grid};
 use super::{Report, strings};
-use crate::backend::gpu::{self, AdapterKind};
+use crate::backend::gpu;
 
 /// The CPU, then every GPU adapter, the best first.
 pub struct Devices(Vec<Entry>);
@@ -19,6 +19,8 @@ struct Entry {
     driver: String,
     /// Why it cannot be used.
     fault: Option<String>,
+    /// What `--adapter` calls it.
+    adapter: Option<usize>,
 }
 
 const COLUMNS: [&str; 5] = ["kind", "name", "class", "backend", "driver"];
@@ -28,16 +30,11 @@ impl Devices {
     pub async fn find() -> Self {
         let name = format!("{} threads", rayon::current_num_threads());
         let (backend, driver) = (std::env::consts::ARCH.to_owned(), String::new());
-        let mut entries = vec![Entry { kind: "cpu", name, class: "host", backend, driver, fault: None }];
-        for adapter in gpu::adapters().await {
+        let mut entries = vec![Entry { kind: "cpu", name, class: "host", backend, driver, fault: None, adapter: None }];
+        for (index, adapter) in gpu::adapters().await.into_iter().enumerate() {
             let fault = gpu::Device::on(&adapter, &gpu::Options::default()).await.err().map(|error| error.message);
-            let class = match adapter.kind {
-                AdapterKind::Discrete => "discrete",
-                AdapterKind::Integrated => "integrated",
-                AdapterKind::Software => "software",
-            };
-            let gpu::Adapter { name, backend, driver, .. } = adapter;
-            entries.push(Entry { kind: "gpu", name, class, backend, driver, fault });
+            let gpu::Adapter { name, backend, driver, kind, .. } = adapter;
+            entries.push(Entry { kind: "gpu", name, class: kind.name(), backend, driver, fault, adapter: Some(index) });
         }
         Self(entries)
     }
@@ -47,13 +44,17 @@ impl Entry {
     fn cells(&self) -> Vec<String> {
         strings([self.kind, &self.name, self.class, &self.backend, &self.driver])
     }
+
+    fn index(&self) -> String {
+        self.adapter.map(|index| index.to_string()).unwrap_or_default()
+    }
 }
 
 impl Report for Devices {
     fn table(&self) -> String {
         let mut lines = Vec::new();
         for entry in &self.0 {
-            lines.push(Line::Cells(entry.cells()));
+            lines.push(Line::Cells([entry.cells(), vec![entry.index()]].concat()));
             lines.extend(entry.fault.iter().map(|fault| Line::Text(format!("      unusable: {fault}"))));
         }
         let usable = || self.0.iter().filter(|entry| entry.kind == "gpu" && entry.fault.is_none());
@@ -64,7 +65,7 @@ impl Report for Devices {
         } else {
             "No usable GPU was found, so fits run on the CPU."
         };
-        format!("{}\n\n{outlook}", grid(&strings(COLUMNS), COLUMNS.len(), &lines))
+        format!("{}\n\n{outlook}", grid(&strings(COLUMNS.into_iter().chain(["adapter"])), COLUMNS.len(), &lines))
     }
 
     fn json(&self) -> impl Serialize {
@@ -72,7 +73,8 @@ impl Report for Devices {
     }
 
     fn csv(&self) -> impl Iterator<Item = Vec<String>> {
-        let row = |entry: &Entry| [entry.cells(), vec![entry.fault.clone().unwrap_or_default()]].concat();
-        std::iter::once(strings(COLUMNS.into_iter().chain(["fault"]))).chain(self.0.iter().map(row))
+        let row =
+            |entry: &Entry| [entry.cells(), vec![entry.fault.clone().unwrap_or_default(), entry.index()]].concat();
+        std::iter::once(strings(COLUMNS.into_iter().chain(["fault", "adapter"]))).chain(self.0.iter().map(row))
     }
 }

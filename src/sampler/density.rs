@@ -20,16 +20,18 @@ struct Values {
 
 /// The log density and its gradient at unconstrained points, one in each column.
 ///
-/// Only [`Device::Gpu`] uses a GPU. Its numbers are checked against the CPU's, and the points at which they fall short
+/// A GPU is used only if the options ask for one. Its numbers are checked against the CPU's, and the points at which they fall short
 /// are evaluated again at higher precisions.
-pub async fn density(model: &Model, device: Device, points: &DMatrix<f64>) -> Result<Densities> {
+pub async fn density(model: &Model, options: &Options, points: &DMatrix<f64>) -> Result<Densities> {
     if points.nrows() != model.dimension {
         let (given, needed) = (points.nrows(), model.dimension);
         return Err(Error::data(format!("a point has {given} coordinates, but the model has {needed}")));
     }
-    let mut hardware = match device {
-        Device::Auto => Hardware::cpu(model, Default::default(), Some(SOONER_ON_CPU.into())),
-        _ => Hardware::choose(model, &Options { device, ..Options::default() }).await?,
+    let mut hardware = match options.device {
+        Device::Auto if options.adapter.is_none() => {
+            Hardware::cpu(model, Default::default(), Some(SOONER_ON_CPU.into()))
+        }
+        _ => Hardware::choose(model, options).await?,
     };
     let origin = Metric::identity(model.dimension);
     let mut values = Values::at(&mut hardware.ensemble, &origin, points).await?;

@@ -39,19 +39,23 @@ pub enum Backend {
 
 impl Hardware {
     pub async fn choose(model: &Model, options: &Options) -> Result<Self> {
-        let reason = match (options.device, &options.gpu) {
-            (Device::Cpu, _) => None,
-            _ if options.sampler == Sampler::Nuts => Some(ONLY_ON_CPU.into()),
-            (_, Some(gpu)) => return Self::on(gpu.clone(), model, options).await,
-            (Device::Gpu, None) => {
-                return Self::on(gpu::Device::open(&gpu::Options::default()).await?, model, options).await;
+        let on_cpu = |reason| Self::cpu(model, options.cancel.clone(), reason);
+        let gpu = match (options.device, &options.gpu) {
+            (Device::Cpu, _) => return Ok(on_cpu(None)),
+            _ if options.sampler == Sampler::Nuts => return Ok(on_cpu(Some(ONLY_ON_CPU.into()))),
+            (Device::Auto, _) if let Some(call) = &model.iterative_call => {
+                return Ok(on_cpu(Some(format!("the program calls `{call}`, whose iterations are safest in f64"))));
             }
-            (Device::Auto, None) => match Self::quicker_gpu(model, options).await {
-                Ok(hardware) => return Ok(hardware),
-                Err(reason) => Some(reason),
-            },
+            (_, Some(gpu)) => gpu.clone(),
+            (Device::Auto, None) if options.adapter.is_none() => {
+                return Ok(Self::quicker_gpu(model, options).await.unwrap_or_else(|reason| on_cpu(Some(reason))));
+            }
+            (_, None) => gpu::Device::open(&options.gpu_options()).await?,
         };
-        Ok(Self::cpu(model, options.cancel.clone(), reason))
+        match Self::on(gpu, model, options).await {
+            Err(error) if options.device == Device::Auto => Ok(on_cpu(Some(unusable(error)))),
+            chosen => chosen,
+        }
     }
 
     pub fn cpu(model: &Model, cancel: Cancel, reason: Option<String>) -> Self {
@@ -67,9 +71,6 @@ impl Hardware {
 
     /// A GPU that should answer before the CPU would, or why there is none.
     async fn quicker_gpu(model: &Model, options: &Options) -> Result<Self, String> {
-        if let Some(call) = &model.iterative_call {
-            return Err(format!("the program calls `{call}`, whose iterations are safest in f64"));
-        }
         let seconds = |kind| expected_seconds(model, options, kind);
         let on_cpu = seconds(None);
         if on_cpu < GPU_START_SECONDS {
@@ -80,8 +81,7 @@ impl Hardware {
         if on_cpu < seconds(Some(adapter.kind)) {
             return Err(format!("it should finish before {} would", adapter.name));
         }
-        let unusable = |error: Error| format!("the GPU cannot be used: {error}");
-        let gpu = gpu::Device::on(adapter, &gpu::Options::default()).await.map_err(unusable)?;
+        let gpu = gpu::Device::on(adapter, &options.gpu_options()).await.map_err(unusable)?;
         let hardware = Self::on(gpu, model, options).await.map_err(unusable)?;
         Ok(Self { reason: Some("it should finish before the CPU would".into()), ..hardware })
     }
@@ -144,12 +144,16 @@ impl Hardware {
     }
 
     async fn reopen(&mut self, lost: &gpu::Device, model: &Model) -> Result<()> {
-        let gpu = gpu::Device::on(lost.adapter(), &gpu::Options::default()).await?;
+        let gpu = gpu::Device::on(lost.adapter(), lost.options()).await?;
         self.ensemble =
             Backend::Gpu(Box::new(Gpu::new(&gpu, model, self.precision).await?.stopped_by(self.cancel.flag())));
         self.gpu = Some(gpu);
         Ok(())
     }
+}
+
+fn unusable(error: Error) -> String {
+    format!("the GPU cannot be used: {error}")
 }
 
 /// For an easy posterior, on a kind of GPU or on the CPU.

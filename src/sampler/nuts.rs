@@ -1,6 +1,7 @@
 //! The No-U-Turn sampler of nuts-rs, on the CPU's density for one chain.
 //!
 //! A chain of nuts-rs cannot move between threads, so each thread keeps its own, and runs them when it is asked.
+//! The calling thread takes a share too, which in a browser is all of them.
 
 use std::collections::HashMap;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -34,7 +35,13 @@ const ROUND: usize = 50;
 type Draw = (Box<[f64]>, Transition);
 
 /// The threads that run the chains, each with neighbouring ones.
-struct Team(Vec<Member>);
+struct Team<'a> {
+    own: Share<'a>,
+    others: Vec<Member>,
+}
+
+/// Runs some iterations of each of one thread's chains.
+type Share<'a> = Box<dyn FnMut(usize) -> Result<Vec<Vec<Draw>>> + 'a>;
 
 struct Member {
     /// Asks for some iterations of each of its chains.
@@ -72,10 +79,14 @@ pub fn from_starts(fit: &mut Fit<'_>, starts: &DMatrix<f64>, acceptance: f64) ->
     std::thread::scope(|scope| {
         let member = |starts| {
             let ((orders, ordered), (finished, results), density) = (channel(), channel(), density.clone());
-            scope.spawn(move || serve(&settings, &density, starts, &ordered, &finished));
+            scope.spawn(move || {
+                ordered.iter().map(share(&settings, &density, starts)).for_each(|draws| drop(finished.send(draws)));
+            });
             Member { orders, results }
         };
-        let team = Team(seeded.chunks(count.div_ceil(rayon::current_num_threads())).map(member).collect());
+        let each = count.div_ceil(rayon::current_num_threads());
+        let others = seeded[each..].chunks(each).map(member).collect();
+        let mut team = Team { own: share(&settings, &density, &seeded[..each]), others };
         for done in (0..warmup).step_by(ROUND) {
             team.advance(fit, ROUND.min(warmup - done))?;
             fit.check_cancel()?;
@@ -85,8 +96,8 @@ pub fn from_starts(fit: &mut Fit<'_>, starts: &DMatrix<f64>, acceptance: f64) ->
     })
 }
 
-impl Team {
-    fn sample(&self, fit: &mut Fit<'_>, layout: Layout) -> Result<Outcome> {
+impl Team<'_> {
+    fn sample(&mut self, fit: &mut Fit<'_>, layout: Layout) -> Result<Outcome> {
         let started = Instant::now();
         let limits = Limits { gradients: budget::nuts_gradients(fit, layout.chains), inefficiency: f64::INFINITY };
         let (mut stopping, mut draws) = (Stopping::new(fit, layout, limits), Draws::new(fit, layout));
@@ -109,13 +120,13 @@ impl Team {
     }
 
     /// Gives each chain's new draws. There are fewer than were asked for only if the fit was cancelled.
-    fn advance(&self, fit: &mut Fit<'_>, iterations: usize) -> Result<Vec<Vec<Draw>>> {
-        for member in &self.0 {
+    fn advance(&mut self, fit: &mut Fit<'_>, iterations: usize) -> Result<Vec<Vec<Draw>>> {
+        for member in &self.others {
             // A thread that has ended has left its reason among the results.
             member.orders.send(iterations).ok();
         }
-        let mut chains: Vec<Vec<Draw>> = Vec::new();
-        for member in &self.0 {
+        let mut chains = (self.own)(iterations)?;
+        for member in &self.others {
             chains.extend(member.results.recv().map_err(failed)??);
         }
         for done in 0..chains.iter().map(Vec::len).min().unwrap_or(0) {
@@ -128,14 +139,7 @@ impl Team {
     }
 }
 
-/// One thread's life: it ends when the team is dropped.
-fn serve(
-    settings: &DiagNutsSettings,
-    density: &Density,
-    starts: &[(&[f64], u64)],
-    orders: &Receiver<usize>,
-    results: &Sender<Result<Vec<Vec<Draw>>>>,
-) {
+fn share<'a>(settings: &DiagNutsSettings, density: &'a Density, starts: &[(&[f64], u64)]) -> Share<'a> {
     let begin = |&(start, seed): &(&[f64], u64)| {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let mut chain = settings.new_chain(0, CpuMath::new(density.clone()), &mut random).map_err(failed)?;
@@ -143,7 +147,7 @@ fn serve(
         Ok(chain)
     };
     let mut chains: Result<Vec<_>> = starts.iter().map(begin).collect();
-    for iterations in orders {
+    Box::new(move |iterations| {
         let advance = |chain: &mut <DiagNutsSettings as Settings>::Chain<CpuMath<Density>>| {
             let mut draws = Vec::with_capacity(iterations);
             while draws.len() < iterations && !density.cancel.is_cancelled() {
@@ -159,10 +163,8 @@ fn serve(
             }
             Ok(draws)
         };
-        let advanced =
-            chains.as_mut().map_err(|error| error.clone()).and_then(|all| all.iter_mut().map(advance).collect());
-        results.send(advanced).ok();
-    }
+        chains.as_mut().map_err(|error| error.clone()).and_then(|all| all.iter_mut().map(advance).collect())
+    })
 }
 
 /// The program's own failure, where one lies behind an error of nuts-rs.

@@ -45,6 +45,10 @@ pub struct Cancel(Arc<AtomicBool>);
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub device: Device,
+    /// The GPU to start on: its index in `manychain devices`, or words from its name.
+    pub adapter: Option<String>,
+    /// Whether a GPU's kernels keep to WebGPU's default limits, and use no optional feature.
+    pub portable: bool,
     pub sampler: Sampler,
     /// The bulk and tail effective draws that every parameter must reach: [`DEFAULT_ESS`], or 400 if `draws` is set.
     pub ess: Option<usize>,
@@ -88,6 +92,9 @@ impl Options {
         if let Some(target) = self.target_accept.filter(|&target| !(target > 0.0 && target < 1.0)) {
             return Err(Error::usage(format!("--target-accept is {target}, but must lie between 0 and 1")));
         }
+        if self.adapter.is_some() && (self.device == Device::Cpu || self.sampler == Sampler::Nuts) {
+            return Err(Error::usage("--adapter names a GPU, so it cannot go with --device cpu or --sampler nuts"));
+        }
         match self.sampler {
             Sampler::Hmc { step_size, .. } if !(step_size > 0.0 && step_size.is_finite()) => {
                 Err(Error::usage(format!("--step-size is {step_size}, but must be positive")))
@@ -106,6 +113,12 @@ impl Options {
     /// The effective draws that every parameter needs for the fit to pass.
     pub fn required_ess(&self) -> usize {
         self.ess.unwrap_or(if self.draws.is_some() { LEAST_ESS } else { DEFAULT_ESS })
+    }
+
+    /// How to open the GPU that these ask for.
+    pub(crate) fn gpu_options(&self) -> gpu::Options {
+        let limits = self.portable.then_some(gpu::Limits::WEB);
+        gpu::Options { adapter: self.adapter.clone(), limits, ..gpu::Options::default() }
     }
 }
 

@@ -172,7 +172,7 @@ fn a_long_trajectory_can_be_stopped(device: &Device) {
 }
 
 fn faults_are_errors(device: &Device) {
-    for fault in [Fault::Lost, Fault::DroppedWork, Fault::Invalid] {
+    for fault in [Fault::Lost, Fault::DroppedWork, Fault::DroppedSubmission, Fault::Invalid] {
         let (first, mut proposing) = placed(device);
         first.inject(fault, 0);
         assert_eq!(block_on(proposing.propose(&SHORT)).unwrap_err().kind, ErrorKind::Device, "{fault:?}");

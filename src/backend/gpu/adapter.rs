@@ -1,5 +1,8 @@
 //! The adapters that this machine has, and the limits that matter to a kernel.
 
+use super::platform;
+use crate::error::{Error, Result};
+
 /// A GPU, or a program that stands in for one, as one graphics API sees it.
 #[derive(Clone, Debug)]
 pub struct Adapter {
@@ -21,7 +24,7 @@ pub enum AdapterKind {
     Software,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Limits {
     /// The size of one storage buffer.
     pub binding_bytes: u64,
@@ -35,12 +38,46 @@ pub struct Limits {
 
 /// Every adapter, the best first.
 pub async fn adapters() -> Vec<Adapter> {
-    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
-    descriptor.flags = wgpu::InstanceFlags::empty();
-    let handles = wgpu::Instance::new(descriptor.with_env()).enumerate_adapters(wgpu::Backends::all()).await;
-    let mut adapters: Vec<_> = handles.into_iter().map(Adapter::new).collect();
+    let mut adapters: Vec<_> = platform::adapters().await.into_iter().map(Adapter::new).collect();
     adapters.sort_by_key(|adapter| adapter.kind);
     adapters
+}
+
+/// The adapters that go by a name, the best first, or all of them. A name is an index in [`adapters`], or words from
+/// the adapter's own name and its graphics API's. It is an error if there is none.
+pub async fn adapters_named(name: Option<&str>) -> Result<Vec<Adapter>> {
+    let all = adapters().await;
+    if all.is_empty() {
+        return Err(Error::device("no GPU was found").note(format!("manychain needs {} to use one", platform::NEEDED)));
+    }
+    let Some(name) = name else { return Ok(all) };
+    let titles: Vec<_> = all.iter().map(|adapter| format!("{} ({})", adapter.name, adapter.backend)).collect();
+    Ok(matching(&titles, name)?.into_iter().map(|index| all[index].clone()).collect())
+}
+
+fn matching(titles: &[String], name: &str) -> Result<Vec<usize>> {
+    let words = name.to_lowercase();
+    let matches = |&index: &usize| match name.trim().parse::<usize>() {
+        // A larger number is part of a name, such as 4090.
+        Ok(number) if number < 100 => number == index,
+        _ => words.split_whitespace().all(|word| titles[index].to_lowercase().contains(word)),
+    };
+    let found: Vec<_> = (0..titles.len()).filter(matches).collect();
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let known: Vec<_> = titles.iter().enumerate().map(|(index, title)| format!("{index} is {title}")).collect();
+    Err(Error::device(format!("there is no adapter `{name}`")).note(format!("adapter {}", known.join("; "))))
+}
+
+impl AdapterKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Discrete => "discrete",
+            Self::Integrated => "integrated",
+            Self::Software => "software",
+        }
+    }
 }
 
 impl Adapter {
@@ -60,7 +97,9 @@ impl Adapter {
             workgroups: limits.max_compute_workgroups_per_dimension,
         };
         let driver = format!("{} {}", info.driver, info.driver_info).trim().to_owned();
-        Self { name: info.name, backend: info.backend.to_string(), driver, kind, limits, handle }
+        // Browsers keep the name to themselves.
+        let name = if info.name.is_empty() { "WebGPU".to_owned() } else { info.name };
+        Self { name, backend: info.backend.to_string(), driver, kind, limits, handle }
     }
 
     pub fn is_software(&self) -> bool {
@@ -69,7 +108,7 @@ impl Adapter {
 }
 
 impl Limits {
-    /// What WebGPU promises of every adapter.
+    /// What WebGPU promises of every adapter. Kernels that keep to it are the *portable form*.
     pub const WEB: Self = Self {
         binding_bytes: 128 << 20,
         storage_buffers: 8,
@@ -96,15 +135,34 @@ impl Limits {
         (self.binding_bytes / 4) as usize
     }
 
-    /// The request that makes wgpu hold a device to these limits.
+    /// The request that makes wgpu hold a device to these limits, and to WebGPU's defaults for the others.
     pub(super) fn request(self, adapter: &Adapter) -> wgpu::Limits {
+        let others = wgpu::Limits::defaults().or_worse_values_from(&adapter.handle.limits());
         wgpu::Limits {
             max_storage_buffer_binding_size: self.binding_bytes,
             max_storage_buffers_per_shader_stage: self.storage_buffers,
             max_compute_workgroup_storage_size: self.workgroup_bytes,
             max_compute_invocations_per_workgroup: self.workgroup_threads,
             max_compute_workgroups_per_dimension: self.workgroups,
-            ..adapter.handle.limits()
+            max_compute_workgroup_size_x: self.workgroup_threads,
+            max_buffer_size: self.binding_bytes.max(others.max_buffer_size),
+            ..others
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_adapter_goes_by_its_index_or_by_words_of_its_name() {
+        let titles = ["GeForce RTX 4090 (vulkan)", "GeForce RTX 4090 (dx12)", "UHD Graphics 620 (vulkan)"];
+        let found = |name| matching(&titles.map(str::to_owned), name);
+        assert_eq!(found("2").unwrap(), [2]);
+        assert_eq!(found("4090").unwrap(), [0, 1]);
+        assert_eq!(found("geforce DX12").unwrap(), [1]);
+        assert_eq!(found("4").unwrap_err().message, "there is no adapter `4`");
+        assert!(found("radeon").is_err());
     }
 }

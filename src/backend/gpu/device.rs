@@ -1,20 +1,19 @@
 //! An open device: its buffers, pipelines and submissions, with every failure as an error value.
 
-use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
-use std::task::{Poll, Waker};
+use std::sync::{Arc, OnceLock};
 
-use super::Tile;
-use super::adapter::{Adapter, Limits, adapters};
+use super::adapter::{Adapter, Limits, adapters_named};
+use super::copies::Spares;
+use super::{Tile, platform};
 use crate::error::{Error, Result};
 
-/// How to open a device. All but `hardware_only` are for tests and benchmarks.
+/// How to open a device. All but the first two fields are for tests and benchmarks.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Whether to pass over software adapters.
-    pub hardware_only: bool,
+    /// The name of the adapter to open, as [`adapters_named`] reads it.
+    pub adapter: Option<String>,
     /// Limits to keep to where they are lower than the adapter's.
     pub limits: Option<Limits>,
     /// The largest buffer that there is memory for.
@@ -30,8 +29,10 @@ pub struct Options {
 pub enum Fault {
     /// The driver resets the device.
     Lost,
-    /// A submission is reported as finished and did not run, as on Metal after its watchdog fires.
+    /// A submission is reported as finished and its kernels did not run, as on Metal when its watchdog fires.
     DroppedWork,
+    /// Nor did its copies to the host, as on Metal from then on.
+    DroppedSubmission,
     /// wgpu refuses a command.
     Invalid,
 }
@@ -51,6 +52,13 @@ struct Shared {
     failure: Arc<OnceLock<String>>,
     submissions: AtomicU64,
     fault: OnceLock<(u64, Fault)>,
+    spare_copies: Spares,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        platform::release(&self.handle);
+    }
 }
 
 /// Something that wgpu made, and what went wrong with it, which a browser tells only later.
@@ -86,15 +94,13 @@ impl Device {
     /// Opens the best adapter that passes the self-test.
     pub async fn open(options: &Options) -> Result<Self> {
         let mut first_error = None;
-        for adapter in adapters().await.iter().filter(|adapter| !(options.hardware_only && adapter.is_software())) {
+        for adapter in &adapters_named(options.adapter.as_deref()).await? {
             match Self::on(adapter, options).await {
                 Ok(device) => return Ok(device),
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        Err(first_error.unwrap_or_else(|| {
-            Error::device("no GPU was found").note("manychain needs a Vulkan, Metal or DirectX 12 driver to use one")
-        }))
+        Err(first_error.expect("there is an adapter, or else an error"))
     }
 
     /// Opens one adapter, and runs the self-test on it.
@@ -105,7 +111,7 @@ impl Device {
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
-        let (handle, queue) = (adapter.handle.request_device(&descriptor).await)
+        let (handle, queue) = (platform::unspent(&adapter.handle).await.request_device(&descriptor).await)
             .map_err(|error| Error::device(format!("{} cannot be opened: {error}", adapter.name)))?;
         let failure = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (failure.clone(), failure.clone());
@@ -120,6 +126,7 @@ impl Device {
             failure,
             submissions: AtomicU64::new(0),
             fault: OnceLock::new(),
+            spare_copies: Spares::default(),
         }));
         super::self_test::run(&device).await?;
         Ok(device)
@@ -163,13 +170,18 @@ impl Device {
         self.submit(&[dispatch], &wanted).await
     }
 
-    pub(super) fn options(&self) -> &Options {
+    /// What it was opened with.
+    pub fn options(&self) -> &Options {
         &self.0.options
     }
 
     /// An error that names the device.
     pub(super) fn error(&self, cause: impl std::fmt::Display) -> Error {
         Error::device(format!("{}: {}", self.0.adapter.name, cause.to_string().trim()))
+    }
+
+    pub(super) fn undone(&self) -> Error {
+        self.error("the device left some work undone, perhaps because the system interrupted it")
     }
 
     fn check(&self) -> Result<()> {
@@ -186,7 +198,7 @@ impl Device {
         (made, Box::pin(async { inner.await.or(middle.await).or(outer.await) }))
     }
 
-    async fn buffer(&self, words: usize, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
+    pub(super) async fn buffer(&self, words: usize, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
         let size = 4 * words.max(1) as u64;
         let too_large = || self.error(format!("there is no room for a buffer of {:.1} MB", size as f64 / 1e6));
         if self.0.options.memory_bytes.is_some_and(|bytes| size > bytes) {
@@ -286,7 +298,7 @@ impl Device {
         let fault = self.0.fault.get().filter(|(at, _)| *at == number).map(|&(_, fault)| fault);
         let mut copies = Vec::new();
         for readback in wanted {
-            copies.push(self.buffer(readback.words.len(), wgpu::BufferUsages::MAP_READ).await?);
+            copies.push(self.0.spare_copies.take(self, readback.words.len()).await?);
         }
         let mut encoder = self.0.handle.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -299,30 +311,27 @@ impl Device {
             pass.dispatch_workgroups(u32::MAX, 1, 1);
         }
         drop(pass);
-        for (Readback { buffer, words }, copy) in wanted.iter().zip(&copies) {
-            encoder.copy_buffer_to_buffer(buffer, 4 * words.start as u64, copy, 0, 4 * words.len() as u64);
+        for (readback, copy) in wanted.iter().zip(&mut copies) {
+            copy.order(self, &mut encoder, readback);
         }
         if fault == Some(Fault::Lost) {
             self.0.handle.destroy();
         }
-        self.0.queue.submit([encoder.finish()]);
-        let mappings: Vec<_> = copies.iter().map(map).collect();
+        self.0.queue.submit((fault != Some(Fault::DroppedSubmission)).then(|| encoder.finish()));
+        let arrivals: Vec<_> = copies.iter().map(|copy| copy.read(self)).collect();
         self.wait()?;
         let mut contents = Vec::new();
-        for ((copy, mapping), readback) in copies.iter().zip(mappings).zip(wanted) {
-            mapping.await.map_err(|error| self.error(error))?;
-            let bytes = copy.get_mapped_range(..).map_err(|error| self.error(error))?;
-            contents.push(bytemuck::cast_slice(&bytes)[..readback.words.len()].to_vec());
+        for arrival in arrivals {
+            contents.push(arrival.await.or_else(|error| self.check().and(Err(error)))?);
         }
+        self.0.spare_copies.put(copies);
         self.check().map(|()| contents)
     }
 
-    /// Blocks until the queue is empty, except in a browser, which drives the device itself.
     fn wait(&self) -> Result<()> {
-        // `wgpu::Device::poll` panics when the device is lost; the layer under it returns an error.
-        let polled = self.0.handle.as_core().map(|core| core.poll(wgpu::wgt::PollType::wait_indefinitely()));
+        let waited = platform::wait(&self.0.handle);
         self.check()?;
-        polled.transpose().map(drop).map_err(|error| self.error(error))
+        waited.map_err(|error| self.error(error))
     }
 }
 
@@ -348,20 +357,4 @@ fn compile(device: &wgpu::Device, module: wgpu::ShaderModule, layout: &wgpu::Bin
         cache: None,
     });
     (module, pipeline)
-}
-
-/// Starts to map a buffer for reading.
-fn map(buffer: &wgpu::Buffer) -> impl Future<Output = Result<(), wgpu::BufferAsyncError>> + use<> {
-    let slot = Arc::new(Mutex::new((None, Waker::noop().clone())));
-    let sender = slot.clone();
-    buffer.map_async(wgpu::MapMode::Read, .., move |result| {
-        let (outcome, waker) = &mut *sender.lock().expect("nothing panics with the lock held");
-        *outcome = Some(result);
-        waker.wake_by_ref();
-    });
-    poll_fn(move |context| {
-        let (outcome, waker) = &mut *slot.lock().expect("nothing panics with the lock held");
-        waker.clone_from(context.waker());
-        outcome.take().map_or(Poll::Pending, Poll::Ready)
-    })
 }

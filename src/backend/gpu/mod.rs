@@ -8,6 +8,7 @@
 
 mod adapter;
 mod chains;
+mod copies;
 mod device;
 mod ensemble;
 mod kernels;
@@ -15,6 +16,7 @@ mod layout;
 mod library;
 mod pace;
 mod plan;
+mod platform;
 mod runner;
 mod self_test;
 mod tables;
@@ -22,7 +24,7 @@ mod tables;
 mod tests;
 mod write;
 
-pub use self::adapter::{Adapter, AdapterKind, Limits, adapters};
+pub use self::adapter::{Adapter, AdapterKind, Limits, adapters, adapters_named};
 pub use self::device::{Device, Fault, Options};
 pub use self::ensemble::Gpu;
 use self::kernels::{Blueprint, Kernel};

@@ -153,7 +153,7 @@ impl Runner {
     fn checked_report(&self, device: &Device, contents: &[Vec<u32>]) -> Result<Report> {
         let report = self.chains.report(contents);
         if report.chains.iter().any(|chain| chain.work_done != self.work_done) {
-            return Err(device.error("the device left some work undone, perhaps because the system interrupted it"));
+            return Err(device.undone());
         }
         Ok(report)
     }

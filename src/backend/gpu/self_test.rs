@@ -10,6 +10,8 @@ pub const SOURCE: &str = include_str!("../../../shaders/self_test.wgsl");
 const TURNS: u32 = 70_000;
 /// Its square is lost when added to one in `f32`.
 const TINY: f32 = 1.0 / 8192.0;
+/// A third, less the nearest `f32`.
+const THIRD_REST: f32 = (1.0 / 3.0 - (1.0f32 / 3.0) as f64) as f32;
 
 /// The arguments, and then the answers.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -23,6 +25,8 @@ pub struct Trial {
     pub walk: u32,
     pub sum_rest: f32,
     pub product_rest: f32,
+    pub quotient_rest: f32,
+    pub long_sum: f32,
     pub edges: u32,
 }
 
@@ -37,9 +41,11 @@ pub async fn run(device: &Device) -> Result<()> {
 
 fn fault(trial: &Trial) -> Option<&'static str> {
     let walk = (0..TURNS).fold(1, |walk: u32, turn| walk.wrapping_mul(walk).wrapping_add(turn));
+    let rests = [trial.sum_rest, trial.product_rest, trial.long_sum].map(|rest| rest / (TINY * TINY));
+    let divides = (trial.quotient_rest / THIRD_REST - 1.0).abs() < 1e-4;
     if trial.walk != walk {
         Some("ends long loops early")
-    } else if trial.sum_rest != TINY * TINY || trial.product_rest != TINY * TINY {
+    } else if rests != [1.0, 1.0, (TURNS / 1000) as f32] || !divides {
         Some("optimises wide arithmetic away")
     } else if trial.edges != 1 {
         Some("mishandles infinities or NaN")
@@ -57,10 +63,13 @@ mod tests {
         let walk = (0..u64::from(TURNS)).fold(1, |walk, turn| (walk * walk + turn) % (1 << 32)) as u32;
         let rest = 2f32.powi(-26);
         let right = Trial { walk, sum_rest: rest, product_rest: rest, edges: 1, ..Trial::zeroed() };
+        let right = Trial { quotient_rest: -9.934_107e-9, long_sum: 70.0 * rest, ..right };
         assert_eq!(fault(&right), None);
         assert_eq!(fault(&Trial { walk: walk + 1, ..right }), Some("ends long loops early"));
         assert_eq!(fault(&Trial { sum_rest: 0.0, ..right }), Some("optimises wide arithmetic away"));
         assert_eq!(fault(&Trial { product_rest: 0.0, ..right }), Some("optimises wide arithmetic away"));
+        assert_eq!(fault(&Trial { quotient_rest: 0.0, ..right }), Some("optimises wide arithmetic away"));
+        assert_eq!(fault(&Trial { long_sum: 0.0, ..right }), Some("optimises wide arithmetic away"));
         assert_eq!(fault(&Trial { edges: 0, ..right }), Some("mishandles infinities or NaN"));
     }
 }

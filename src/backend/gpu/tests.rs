@@ -56,7 +56,10 @@ fn the_host_and_the_shaders_lay_records_out_alike() {
     );
     assert_eq!(layout(kernel, "Report").1[1], ("chains".to_owned(), 4 * NEEDS));
     let test = &library::link(self_test::SOURCE);
-    assert_same_layout!(test, Trial { zero, turns, one, tiny, huge, walk, sum_rest, product_rest, edges });
+    assert_same_layout!(
+        test,
+        Trial { zero, turns, one, tiny, huge, walk, sum_rest, product_rest, quotient_rest, long_sum, edges }
+    );
 }
 
 /// The loops, solo statements and barriers of a program's energy, as one letter each.

@@ -1,0 +1,1 @@
+//! The library as the page's worker calls it.
