@@ -53,7 +53,7 @@ pub use self::api::{DEFAULT_QUANTILES, Element, Error, Fit, Model, Program, Resu
 #[doc(inline)]
 pub use self::{
     backend::Precision,
-    data::{Data, Dimension, Labels, Values},
+    data::{Column, Data, DecimalMark, Dimension, Labels, Table, Values},
     diagnostics::{Cause, Character, Layout, Problem, Quantile, Summary},
     error::ErrorKind,
     ir::{Origin, Variable},

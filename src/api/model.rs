@@ -38,7 +38,7 @@ pub struct Trace {
 impl Model {
     pub(super) fn new(program: &Program, data: Data, seed: u64, compiler: Compiler) -> Result<Self> {
         let ir = compiler.model().map_err(|cause| program.error(cause))?;
-        let (program, labels) = (program.clone(), Arc::default());
+        let (program, labels) = (program.clone(), Arc::new(compiler.labels(&data)?));
         Ok(Self { program, data: Arc::new(data), seed, labels, compiler: Arc::new(compiler), ir: Arc::new(ir) })
     }
 
@@ -94,6 +94,9 @@ impl Model {
 
     /// Turns values of some or all of the parameters into a start for [`Options::init`].
     pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>> {
+        if values.has_tables() {
+            return Err(error::Error::data("the initial values are a table, and must be Stan JSON").into());
+        }
         if let Some(name) = values.names().next()
             && !self.program.parameter_names().any(|parameter| values.contains(parameter))
         {

@@ -55,12 +55,7 @@ impl Program {
 
     /// Fills the data block from the data's tables, and infers the sizes. [`compile`](Self::compile) starts with this.
     pub fn bind(&self, data: &Data) -> Result<Data> {
-        let declared = || self.names(&self.tree.data);
-        if let Some(name) = data.overridden().find(|name| !declared().any(|known| known == *name)) {
-            let cause = error::Error::data(format!("cannot set `{name}`: the data block does not declare it"));
-            return Err(cause.suggest(name, declared()).into());
-        }
-        Ok(data.clone())
+        data.bound(&self.tree).map_err(|cause| self.error(cause))
     }
 
     pub(super) fn sources(&self) -> &Arc<Sources> {

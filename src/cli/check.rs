@@ -26,7 +26,7 @@ pub fn run(arguments: &Check, format: Format) -> Result<Exit> {
     let Check { inputs, ir, wgsl } = arguments;
     let program = inputs.read()?;
     let for_gpu = *wgsl || inputs.device == DeviceName::Gpu;
-    let compiles = *ir || for_gpu || !inputs.data.is_empty() || !inputs.set.is_empty();
+    let compiles = *ir || for_gpu || !inputs.data.is_empty() || !inputs.set.is_empty() || !inputs.bind.is_empty();
     let model = compiles.then(|| inputs.compile(&program, inputs.seed.unwrap_or_default())).transpose()?;
     let shader = model.as_ref().filter(|_| for_gpu).map(Model::wgsl).transpose()?;
     let listings = [model.as_ref().filter(|_| *ir).map(Model::ir), shader.filter(|_| *wgsl)];

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::terminal::{Status, echo};
-use crate::{Data, Device, Model, Options, Program, Result};
+use super::terminal::{Status, echo, say};
+use crate::{Data, DecimalMark, Device, Model, Options, Program, Result, Table, error};
 
 /// What every command that compiles a model takes.
 #[derive(Args)]
@@ -13,12 +13,24 @@ pub struct Inputs {
     /// The Stan program
     #[arg(value_name = "MODEL.stan")]
     pub program: PathBuf,
-    /// Stan JSON; may repeat
+    /// A table (CSV) or Stan JSON; may repeat
     #[arg(long, value_name = "FILE")]
     pub data: Vec<PathBuf>,
     /// One data value, as a number or JSON; overrides the files; may repeat
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
+    /// Fill a variable from a table's columns, as in X=A,B,C or X=A..C or yr=date:year; may repeat
+    #[arg(long, value_name = "NAME=COLUMN,...", value_parser = list)]
+    pub bind: Vec<(String, Vec<String>)>,
+    /// The labels of a size's indexes, in the order that text is to be coded in; may repeat
+    #[arg(long, value_name = "SIZE=LABEL,...", value_parser = list)]
+    pub labels: Vec<(String, Vec<String>)>,
+    /// What a table's missing cell becomes
+    #[arg(long, default_value = "error", ignore_case = true)]
+    missing: Missing,
+    /// The decimal mark of the tables [default: what their cells show]
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Decimal>,
     /// Where #include looks before it looks beside the program; may repeat
     #[arg(long, value_name = "DIRECTORY")]
     pub include_path: Vec<PathBuf>,
@@ -41,6 +53,18 @@ pub enum DeviceName {
     Auto,
     Cpu,
     Gpu,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Missing {
+    Error,
+    Nan,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Decimal {
+    Point,
+    Comma,
 }
 
 impl From<DeviceName> for Device {
@@ -72,12 +96,37 @@ impl Inputs {
         for (name, value) in &self.set {
             data = data.set(name, value)?;
         }
+        for (position, (name, columns)) in self.bind.iter().enumerate() {
+            if self.bind[..position].iter().any(|(other, _)| other == name) {
+                let cause = error::Error::usage(format!("`{name}` is bound twice"));
+                return Err(cause.note(format!("list all of its columns at once, as in --bind {name}=A,B,C")).into());
+            }
+            data = data.bind(name, columns);
+        }
+        for (name, labels) in &self.labels {
+            data = data.labelled(name, labels);
+        }
+        if self.missing == Missing::Nan {
+            data = data.missing_as_nan();
+        }
+        Ok(match self.decimal {
+            Some(Decimal::Point) => data.decimal_mark(DecimalMark::Point),
+            Some(Decimal::Comma) => data.decimal_mark(DecimalMark::Comma),
+            None => data,
+        })
+    }
+
+    /// Fills the program's data block from the tables, and says what that inferred.
+    pub fn bound(program: &Program, data: &Data) -> Result<Data> {
+        let data = program.bind(data)?;
+        data.notes().iter().for_each(|note| say(&format!("note: {note}")));
         Ok(data)
     }
 
     pub fn compile(&self, program: &Program, seed: u64) -> Result<Model> {
+        let data = Self::bound(program, &self.data()?)?;
         let status = Status::new("Compiling");
-        let model = program.compile(&self.data()?, seed)?;
+        let model = program.compile(&data, seed)?;
         drop(status);
         echo(model.printed());
         Ok(model)
@@ -87,4 +136,11 @@ impl Inputs {
 pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write NAME=VALUE, such as N=10")?;
     Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn list(text: &str) -> Result<(String, Vec<String>), &'static str> {
+    const FORM: &str = "write a name and a list, such as X=A,B,C";
+    let (name, list) = assignment(text).map_err(|_| FORM)?;
+    let items = Table::split_list(&list);
+    if items.is_empty() || items.iter().any(String::is_empty) { Err(FORM) } else { Ok((name, items)) }
 }

@@ -1,14 +1,18 @@
-//! Stan JSON and Rust values to values that fit the data block.
+//! Stan JSON, tables and Rust values to values that fit the data block.
 //!
 //! A file is only split into its variables when it is read. A variable's numbers are parsed when the program asks
 //! for them, so what the program does not declare costs one scan and cannot be at fault.
 
 mod array;
+mod bind;
 mod fit;
 mod json;
 mod labels;
+mod table;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,7 +21,9 @@ use nalgebra::DMatrix;
 use self::array::{Array, Builder, Elements};
 pub use self::array::{Values, element_name};
 pub use self::labels::{Dimension, Labels};
+pub use self::table::{Column, DecimalMark, Table};
 use crate::error::{Error, Result, nearest};
+use crate::stan::tree::Program;
 
 /// What a declaration asks for.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,7 +42,7 @@ pub enum Datum {
     Tuple(Vec<Datum>),
 }
 
-/// Named values: a program's data, or initial values for its parameters.
+/// Named values and [`Table`]s: a program's data, or initial values for its parameters.
 ///
 /// ```
 /// let data = manychain::Data::from_json(r#"{"N": 2}"#)?.with("y", [0.5, 1.5]).with("X", vec![vec![1, 2]; 2]);
@@ -47,6 +53,9 @@ pub enum Datum {
 pub struct Data {
     /// Everything that was given under each name.
     entries: BTreeMap<String, Vec<Entry>>,
+    tables: Vec<Arc<Table>>,
+    request: bind::Request,
+    found: bind::Found,
 }
 
 #[derive(Clone, Debug)]
@@ -55,6 +64,17 @@ enum Entry {
     Built(Result<Array>),
     /// From [`Data::set`].
     Override(Array),
+    /// From a table.
+    Bound {
+        origin: String,
+        array: Array,
+    },
+}
+
+impl From<Table> for Data {
+    fn from(table: Table) -> Self {
+        Self { tables: vec![Arc::new(table)], ..Self::default() }
+    }
 }
 
 impl Data {
@@ -62,15 +82,23 @@ impl Data {
         Self::default()
     }
 
-    /// Reads a file of Stan JSON.
+    /// Reads a file of Stan JSON, or a table.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let origin = path.display().to_string();
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        if ["csv", "tsv", "xlsx", "parquet"].iter().any(|table| extension == *table) {
-            return Err(Error::data(format!("{origin} is a table, and only Stan JSON can be read")).note(json::FORMAT));
+        Self::from_bytes(&path.as_ref().display().to_string(), &read_bytes(path.as_ref())?)
+    }
+
+    /// Reads the contents of a file. The end of its name tells Stan JSON from a table, or else its start does.
+    pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
+        let text = decode(bytes);
+        let extension = Path::new(name).extension().unwrap_or_default().to_ascii_lowercase();
+        match extension.to_str().unwrap_or_default() {
+            "xlsx" | "xls" | "ods" | "numbers" | "parquet" | "feather" | "rds" | "rdata" | "sav" | "dta" | "gz"
+            | "zip" => Err(Error::data(format!("{name} is not a text file")).note("save its table as CSV")),
+            "json" | "r" => Self::parse(name, text.into_owned()),
+            "csv" | "tsv" => table::read(name, &text).map(Self::from),
+            _ if text.trim_start().starts_with(['{', '[']) => Self::parse(name, text.into_owned()),
+            _ => table::read(name, &text).map(Self::from),
         }
-        Self::parse(&origin, read_text(path)?)
     }
 
     /// Reads Stan JSON from text.
@@ -93,6 +121,7 @@ impl Data {
         let mut builder = Builder::new(name);
         let built = values.write(&mut builder).map(|()| builder.finish());
         self.entries.insert(name.to_owned(), vec![Entry::Built(built.map_err(Error::data))]);
+        self.found.columns.remove(name);
         self
     }
 
@@ -103,18 +132,60 @@ impl Data {
         let array =
             array.map_err(|error| error.note("a value is a number, or a JSON list such as [[1, 2], [3, 4]]"))?;
         self.entries.insert(name.to_owned(), vec![Entry::Override(array)]);
+        self.found.columns.remove(name);
         Ok(self)
     }
 
-    /// Adds the variables of other data. A variable that both have must have the same value in both.
+    /// Fills a variable from a table's columns, whatever its name and whatever a file gives it.
+    ///
+    /// Each is a column's name, a range such as `A..E`, a part of a date (`date:year`, `:month`, `:day` or
+    /// `:serial`) or a column to be coded (`subject:code`), and may start with its table's name (`new.csv:x`).
+    /// A size that is bound to a column takes the column's cells as its labels.
+    #[must_use]
+    pub fn bind(mut self, name: &str, columns: &[impl AsRef<str>]) -> Self {
+        self.request.columns.insert(name.to_owned(), columns.iter().map(|it| it.as_ref().to_owned()).collect());
+        self
+    }
+
+    /// Labels the indexes of a size, or the codes of a variable. Text is then coded in this order.
+    #[must_use]
+    pub fn labelled(mut self, name: &str, labels: &[impl AsRef<str>]) -> Self {
+        self.request.labels.insert(name.to_owned(), labels.iter().map(|it| it.as_ref().to_owned()).collect());
+        self
+    }
+
+    /// Reads a table's missing cells as NaN, where they would otherwise be errors.
+    #[must_use]
+    pub fn missing_as_nan(mut self) -> Self {
+        self.request.missing_as_nan = true;
+        self
+    }
+
+    /// Says how the tables mark decimals, where their cells would otherwise decide it.
+    #[must_use]
+    pub fn decimal_mark(mut self, mark: DecimalMark) -> Self {
+        self.request.decimal = Some(mark);
+        self
+    }
+
+    /// What [binding](crate::Program::bind) inferred, coded or read as NaN, a sentence each.
+    pub fn notes(&self) -> &[String] {
+        &self.found.notes
+    }
+
+    /// Adds the variables and tables of other data. A variable that both have must have the same value in both.
     #[must_use]
     pub fn merge(mut self, other: Self) -> Self {
         for (name, entries) in other.entries {
             self.entries.entry(name).or_default().extend(entries);
         }
+        self.tables.extend(other.tables);
+        self.request.merge(other.request);
+        self.found.merge(other.found);
         self
     }
 
+    /// Whether a variable has a value. A table's columns count only once they have been [bound](crate::Program::bind).
     pub fn contains(&self, name: &str) -> bool {
         self.entries.contains_key(name)
     }
@@ -123,16 +194,47 @@ impl Data {
         self.entries.keys().map(String::as_str)
     }
 
+    pub(crate) fn has_tables(&self) -> bool {
+        !self.tables.is_empty()
+    }
+
+    /// The same data, with the values of a program's data block in place of its tables.
+    pub(crate) fn bound(&self, program: &Program) -> Result<Self> {
+        bind::bind(program, self)
+    }
+
+    /// Whether a variable's value stands in place of any other.
+    fn is_settled(&self, name: &str) -> bool {
+        self.entries.get(name).into_iter().flatten().any(|entry| matches!(entry, Entry::Built(_) | Entry::Override(_)))
+    }
+
+    /// The value of a variable that can be a size.
+    fn count(&self, name: &str) -> Option<usize> {
+        let Ok(Datum::Numbers(count)) = self.get(name, &Shape::Numbers { integer: true, sizes: Vec::new() }) else {
+            return None;
+        };
+        usize::try_from(count[0] as i32).ok()
+    }
+
     /// The names that were given to [`set`](Self::set).
-    pub(crate) fn overridden(&self) -> impl Iterator<Item = &str> {
+    fn overridden(&self) -> impl Iterator<Item = &str> {
         self.names().filter(|name| self.entries[*name].iter().any(|entry| matches!(entry, Entry::Override(_))))
     }
 
     /// The values of a variable, or what keeps them from fitting its shape. One with no elements may be absent.
     #[doc(hidden)]
     pub fn get(&self, name: &str, shape: &Shape) -> Result<Datum> {
+        match self.array(name)? {
+            Some(array) => fit::fit(name, array, shape),
+            None if shape.is_empty() => Ok(shape.no_values()),
+            None => Err(self.missing(name, shape)),
+        }
+    }
+
+    /// The value that all of a variable's sources agree on.
+    fn array(&self, name: &str) -> Result<Option<Array>> {
         let Some((first, others)) = self.entries.get(name).and_then(|entries| entries.split_first()) else {
-            return if shape.is_empty() { Ok(shape.no_values()) } else { Err(self.missing(name, shape)) };
+            return Ok(None);
         };
         let array = first.array()?;
         for other in others {
@@ -145,7 +247,7 @@ impl Data {
                     .note("remove one of them, or override both with --set"));
             }
         }
-        fit::fit(name, array, shape)
+        Ok(Some(array))
     }
 
     fn missing(&self, name: &str, shape: &Shape) -> Error {
@@ -164,7 +266,7 @@ pub fn read_points(path: &Path, dimension: usize) -> Result<DMatrix<f64>> {
         let form = format!("each with the model's {dimension} unconstrained coordinates");
         error.note(format!("{} must hold a list of points, {form}", path.display()))
     };
-    let array = json::value("points", &read_text(path)?).map_err(located)?;
+    let array = json::value("points", &decode(&read_bytes(path)?)).map_err(located)?;
     match (&array.sizes[..], &array.elements) {
         ([0], _) => Ok(DMatrix::zeros(dimension, 0)),
         (&[count, length], Elements::Numbers(numbers)) if length == dimension => {
@@ -174,8 +276,24 @@ pub fn read_points(path: &Path, dimension: usize) -> Result<DMatrix<f64>> {
     }
 }
 
-fn read_text(path: &Path) -> Result<String> {
-    std::fs::read_to_string(path).map_err(|error| Error::data(format!("cannot read {}: {error}", path.display())))
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|error| Error::data(format!("cannot read {}: {error}", path.display())))
+}
+
+/// UTF-8, or the UTF-16 that a byte-order mark declares.
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// The first few items with commas between them, and the number of the rest.
+fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    const SHOWN: usize = 12;
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
 }
 
 impl Entry {
@@ -183,13 +301,14 @@ impl Entry {
         match self {
             Self::Json(member) => member.parse(),
             Self::Built(built) => built.clone(),
-            Self::Override(array) => Ok(array.clone()),
+            Self::Override(array) | Self::Bound { array, .. } => Ok(array.clone()),
         }
     }
 
     fn origin(&self) -> &str {
         match self {
             Self::Json(member) => member.origin(),
+            Self::Bound { origin, .. } => origin,
             Self::Built(_) | Self::Override(_) => "a value given directly",
         }
     }

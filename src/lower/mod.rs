@@ -28,7 +28,7 @@ use self::known::{Constant, Known};
 use self::lowerer::{Density, Lowerer};
 use self::parameters::Layout;
 use self::value::{Array, plus};
-use crate::data::Data;
+use crate::data::{Data, Labels};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{self, Builder, Model, Origin, Place, Role, Type, Value};
 use crate::machine::Outcome;
@@ -89,6 +89,11 @@ impl Compiler {
     /// What the transformed data block printed.
     pub fn printed(&self) -> &str {
         &self.printed
+    }
+
+    /// The labels that follow from the data that it was given.
+    pub fn labels(&self, data: &Data) -> Result<Labels> {
+        on_large_stack(|| Ok(Labels::of(&self.program, data)))
     }
 
     pub fn model(&self) -> Result<Model> {

@@ -18,6 +18,7 @@ mod sources;
 mod syntax;
 pub mod tree;
 mod types;
+pub mod walk;
 
 pub use library::Library;
 pub use signatures::{builtin_names, is_builtin};

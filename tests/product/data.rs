@@ -75,9 +75,9 @@ fn faulty_data_is_named_with_its_index() {
 
 #[test]
 fn what_is_not_stan_json_is_refused_by_name() {
-    let workspace = sums("").with("table.csv", "N\n3\n").with("dump.R", "N <- 3\n");
+    let workspace = sums("").with("book.xlsx", "PK").with("dump.R", "N <- 3\n");
     workspace.run("sample model.stan --data data.json").fails(1, &["data.json is empty"]);
-    workspace.run("sample model.stan --data table.csv").fails(1, &["table.csv is a table"]);
+    workspace.run("sample model.stan --data book.xlsx").fails(1, &["book.xlsx is not a text file", "CSV"]);
     workspace.run("sample model.stan --data dump.R").fails(1, &["dump.R does not hold a JSON object"]);
     workspace.run("sample model.stan --data absent.json").fails(1, &["cannot read absent.json"]);
     workspace.run("sample model.stan").fails(1, &["`N` is missing", "no data was given"]);

@@ -13,4 +13,5 @@ mod posteriors;
 mod random_programs;
 mod sampler;
 mod stan;
+mod tables;
 mod workspace;

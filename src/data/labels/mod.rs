@@ -1,9 +1,17 @@
 //! The names of a model's dimensions, and the labels that they have from the data.
 
+mod flow;
+mod meaning;
+mod names;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+/// The labels of the indexes 1, 2, ...
+pub(super) type Levels = Arc<[String]>;
 
 /// What each index of each variable stands for: `intercepts[Control]` where Stan says `intercepts[1]`.
 ///
