@@ -25,6 +25,8 @@ mod output;
 // These are public for the command, the tests and the benchmarks, and may change in any release.
 #[doc(hidden)]
 pub mod backend;
+#[doc(hidden)]
+pub mod checks;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -50,6 +52,7 @@ pub mod stan;
 pub use nalgebra::DMatrix;
 
 pub use self::api::{DEFAULT_QUANTILES, Element, Error, Fit, Model, Program, Result, Selection, Summaries, Trace};
+pub use self::output::DeviceTest;
 #[doc(inline)]
 pub use self::{
     backend::Precision,

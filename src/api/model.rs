@@ -162,6 +162,12 @@ impl Model {
         gpu::wgsl(&self.ir, Precision::Single, SHOWN_CHAINS).map_err(|cause| self.program.error(cause))
     }
 
+    /// The same in its portable form, which keeps to WebGPU's default limits and uses no optional feature.
+    pub fn portable_wgsl(&self) -> Result<String> {
+        let shaders = gpu::portable_shaders(&self.ir, Precision::Single, SHOWN_CHAINS);
+        Ok(shaders.map_err(|cause| self.program.error(cause))?.join("\n"))
+    }
+
     fn check_length(&self, length: usize) -> Result<()> {
         if length == self.dimension() {
             return Ok(());

@@ -28,7 +28,8 @@ pub fn run(arguments: &Check, format: Format) -> Result<Exit> {
     let for_gpu = *wgsl || inputs.device == DeviceName::Gpu;
     let compiles = *ir || for_gpu || !inputs.data.is_empty() || !inputs.set.is_empty() || !inputs.bind.is_empty();
     let model = compiles.then(|| inputs.compile(&program, inputs.seed.unwrap_or_default())).transpose()?;
-    let shader = model.as_ref().filter(|_| for_gpu).map(Model::wgsl).transpose()?;
+    let form = if inputs.portable { Model::portable_wgsl } else { Model::wgsl };
+    let shader = model.as_ref().filter(|_| for_gpu).map(form).transpose()?;
     let listings = [model.as_ref().filter(|_| *ir).map(Model::ir), shader.filter(|_| *wgsl)];
     if *ir || *wgsl {
         write_out(|out| listings.iter().flatten().try_for_each(|listing| writeln!(out, "{}", listing.trim_end())))?;

@@ -2,6 +2,7 @@
 
 mod check;
 mod density;
+mod devices;
 mod inputs;
 mod sample;
 mod shown;
@@ -12,8 +13,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use self::terminal::{complain, show};
-use crate::output::Devices;
+use self::terminal::complain;
 use crate::{ErrorKind, Problem};
 
 const EXIT_STATUSES: &str = "Exit status:
@@ -42,8 +42,8 @@ enum Command {
     Density(density::Density),
     /// Parse and type-check a program; with data, compile it too
     Check(check::Check),
-    /// List the devices that a fit can run on
-    Devices,
+    /// List the devices that a fit can run on, or test a GPU
+    Devices(devices::Devices),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -69,7 +69,7 @@ pub fn main() -> ExitCode {
         Command::Sample(arguments) => sample::run(&arguments, format),
         Command::Density(arguments) => density::run(&arguments, format),
         Command::Check(arguments) => check::run(&arguments, format),
-        Command::Devices => show(&pollster::block_on(Devices::find()), format).map(|()| Exit::Done),
+        Command::Devices(arguments) => devices::run(&arguments, format),
     };
     ExitCode::from(exit.unwrap_or_else(|error| {
         complain(&error);

@@ -92,7 +92,7 @@ impl Status {
         }
     }
 
-    fn spin(&self, message: String) {
+    pub fn spin(&self, message: String) {
         self.style("{spinner} {msg}  {elapsed}");
         self.0.set_message(message);
     }

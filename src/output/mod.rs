@@ -1,6 +1,7 @@
 //! Results as tables for people, and as JSON and CSV for programs.
 
 mod density;
+mod device_test;
 mod devices;
 mod digits;
 mod fit;
@@ -13,6 +14,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::device_test::DeviceTest;
 pub use self::devices::Devices;
 pub use self::fit::FitReport;
 pub use self::program::CheckReport;

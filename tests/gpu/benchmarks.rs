@@ -4,7 +4,7 @@
 mod suite;
 
 use manychain::backend::Precision;
-use manychain::backend::gpu::{self, AdapterKind, Device};
+use manychain::backend::gpu::{self, AdapterKind, Device, Limits, Options, Tile};
 
 use self::suite::CASES;
 use crate::reference::{Setting, tiled};
@@ -12,6 +12,7 @@ use crate::reference::{Setting, tiled};
 crate::tests![
     shaders_do_not_grow_with_the_rows,
     trajectories_from_posterior_draws_match_the_cpu,
+    the_portable_form_matches_the_cpu,
     a_regression_keeps_nothing_in_the_scratch_buffer_however_it_is_spelled,
 ];
 
@@ -30,10 +31,19 @@ fn shaders_do_not_grow_with_the_rows(_: &Device) {
 }
 
 fn trajectories_from_posterior_draws_match_the_cpu(device: &Device) {
-    let device = tiled(device, 8, 4);
+    assert_all_match(&tiled(device, 8, 4));
+}
+
+/// The tile is as large as WebGPU promises, and wgpu holds the kernels to its limits.
+fn the_portable_form_matches_the_cpu(device: &Device) {
+    let (limits, tile) = (Some(Limits::WEB), Some(Tile { chains: 16, slices: 16 }));
+    assert_all_match(&crate::reopen(device, &Options { limits, tile, ..Options::default() }));
+}
+
+fn assert_all_match(device: &Device) {
     for case in &CASES {
         let setting = Setting::at_posterior(case.model(case.rows.min(300)).unwrap());
-        let (error, what) = setting.worst_error(&setting.on_gpu(&device, Precision::Single));
+        let (error, what) = setting.worst_error(&setting.on_gpu(device, Precision::Single));
         assert!(error < crate::reference::TOLERANCE, "{}: {what} is off by {error}", case.name);
     }
 }

@@ -44,7 +44,7 @@ pub fn an_old_driver_is_refused() -> Result<Completion, Failed> {
         return Ok(Completion::ignored_with("MANYCHAIN_OLD_LAVAPIPE does not name Mesa 22's lvp_icd.json"));
     };
     let output = Command::new(env!("CARGO_BIN_EXE_manychain"))
-        .args(["sample", "tests/gpu/programs/branching.stan", "--device", "gpu"])
+        .args(["sample", "src/checks/programs/branching.stan", "--device", "gpu"])
         .env("VK_DRIVER_FILES", driver)
         .output()?;
     let message = String::from_utf8(output.stderr)?;

@@ -1,5 +1,7 @@
 //! The function suite in `f32`.
 
+#[path = "../functions/packing.rs"]
+mod packing;
 #[path = "../functions/suite.rs"]
 mod suite;
 
@@ -7,16 +9,12 @@ use manychain::backend::Precision;
 use manychain::backend::gpu::{Device, Gpu};
 use rayon::prelude::*;
 
-use self::suite::{Accuracy, Batch, Case, Topic, assert_none, choice, chosen_topics};
+use self::packing::Shape;
+use self::suite::{Accuracy, Batch, Topic, assert_none, choice, chosen_topics};
 
 crate::tests![values_and_gradients_are_right];
 
 const SINGLE: Accuracy = Accuracy { value: 1e-4, derivative: 1e-3 };
-/// A shader has a fixed cost, but the time to compile one grows faster than its size.
-const OPERATIONS_IN_A_SHADER: usize = 1200;
-
-/// Cases that share their code.
-type Shape<'a> = &'a [&'a Case];
 
 /// If the program fails as a whole, each of its shapes is tried alone, to name the one at fault.
 fn faults_of(device: &Device, shapes: &[Shape<'_>], functions: &str) -> Vec<String> {
@@ -32,28 +30,10 @@ fn faults_of(device: &Device, shapes: &[Shape<'_>], functions: &str) -> Vec<Stri
     })
 }
 
-/// Puts each shape in the first shader that has room for it.
-fn packed<'a>(shapes: impl Iterator<Item = Shape<'a>>, functions: &str) -> Vec<Vec<Shape<'a>>> {
-    let mut shaders: Vec<(usize, Vec<_>)> = Vec::new();
-    for cases in shapes {
-        let size = Batch { cases, functions }.compile().map_or(0, |model| model.gradient.names.len());
-        match shaders.iter_mut().find(|(used, _)| used + size <= OPERATIONS_IN_A_SHADER) {
-            Some((used, shapes)) => {
-                *used += size;
-                shapes.push(cases);
-            }
-            None => shaders.push((size, vec![cases])),
-        }
-    }
-    shaders.into_iter().map(|(_, shapes)| shapes).collect()
-}
-
 fn faults_in(device: &Device, topic: &Topic) -> Vec<String> {
     let cases = topic.cases();
-    let runs = |case: &&Case| !case.has_tag("cpu") && (choice().is_some() || !case.has_tag("slow"));
-    let mut cases: Vec<_> = cases.iter().filter(runs).collect();
-    cases.sort_by_key(|case| &case.shape);
-    let shaders = packed(cases.chunk_by(|a, b| a.shape == b.shape), &topic.functions);
+    let cases = packing::runnable(&cases, choice().is_some());
+    let shaders = packing::packed(&cases, &topic.functions);
     shaders.par_iter().flat_map_iter(|shapes| faults_of(device, shapes, &topic.functions)).collect()
 }
 

@@ -4,6 +4,7 @@ use manychain::DMatrix;
 use manychain::backend::cpu::Cpu;
 use manychain::backend::gpu::{Device, Gpu};
 use manychain::backend::{Ensemble, Metric, Precision, Trajectory};
+use manychain::checks::models;
 use manychain::error::{ErrorKind, Result};
 use pollster::block_on;
 
@@ -32,23 +33,23 @@ fn assert_agrees_on_tiles(device: &Device, program: &str) {
 }
 
 fn scattered_additions(device: &Device) {
-    assert_agrees_on_tiles(device, include_str!("programs/scattered.stan"));
+    assert_agrees_on_tiles(device, models::SCATTERED);
 }
 
 fn chains_that_disagree(device: &Device) {
-    assert_agrees_on_tiles(device, include_str!("programs/branching.stan"));
+    assert_agrees_on_tiles(device, models::BRANCHING);
 }
 
 fn memories_that_outgrow_their_capacity(device: &Device) {
-    assert_agrees_on_tiles(device, include_str!("programs/growing.stan"));
+    assert_agrees_on_tiles(device, models::GROWING);
 }
 
 fn ragged_segments_and_a_cholesky_factor(device: &Device) {
-    assert_agrees_on_tiles(device, include_str!("programs/ragged.stan"));
+    assert_agrees_on_tiles(device, models::RAGGED);
 }
 
 fn long_recurrences(device: &Device) {
-    assert_agrees_on_tiles(device, include_str!("programs/recurrences.stan"));
+    assert_agrees_on_tiles(device, models::RECURRENCES);
 }
 
 fn a_check_in_any_slice_rejects_its_chain_alone(device: &Device) {

@@ -1,13 +1,13 @@
 //! Tests that run real shaders. With no usable adapter they show as ignored, with the reason; in CI they fail.
 
 mod benchmarks;
+mod checks;
 mod device;
 mod fits;
 mod functions;
 mod general;
 #[path = "../common/posteriors.rs"]
 mod posteriors;
-mod primitives;
 mod random;
 #[path = "../common/random_programs.rs"]
 mod random_programs;
@@ -30,12 +30,12 @@ macro_rules! tests {
 
 const MODULES: &[&[Test]] = &[
     benchmarks::TESTS,
+    checks::TESTS,
     device::TESTS,
     general::TESTS,
     trajectories::TESTS,
     fits::TESTS,
     functions::TESTS,
-    primitives::TESTS,
     random::TESTS,
 ];
 

@@ -1,20 +1,14 @@
-//! Holds a GPU ensemble to the CPU's, from the same positions and momenta.
+//! Models and chains on which to hold a GPU ensemble to the CPU's.
 
 use manychain::backend::cpu::Cpu;
 use manychain::backend::gpu::{Device, Gpu, Options, Tile};
-use manychain::backend::{Ensemble, Metric, Precision, Proposal, Trajectory};
+use manychain::backend::{Ensemble, Metric, Precision};
+pub use manychain::checks::trajectories::{CHAINS, Record, TOLERANCE, uniform};
 use manychain::ir::Model;
 use manychain::lower::Compiler;
 use manychain::stan::{Sources, check};
 use manychain::{DMatrix, Data};
 use pollster::block_on;
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
-
-/// Errors are measured in the metric's scales, or in units of energy. The Metropolis test needs 0.02.
-pub const TOLERANCE: f64 = 2e-3;
-/// It fills no tile exactly.
-pub const CHAINS: usize = 21;
 
 /// A model, and chains for it.
 pub struct Setting {
@@ -22,17 +16,6 @@ pub struct Setting {
     pub metric: Metric,
     pub positions: DMatrix<f64>,
     pub step_size: f64,
-}
-
-/// All that an ensemble tells of two iterations.
-#[derive(Debug, PartialEq)]
-pub struct Record {
-    pub log_densities: Vec<f64>,
-    pub gradients: DMatrix<f64>,
-    pub proposals: Vec<Proposal>,
-    pub proposed: DMatrix<f64>,
-    pub positions: DMatrix<f64>,
-    pub last_gradients: DMatrix<f64>,
 }
 
 /// Compiles a program that makes up its own data.
@@ -43,12 +26,6 @@ pub fn compile(program: &str) -> Model {
 pub fn compile_with(program: &str, data: &Data) -> Model {
     let program = check(&mut Sources::new("test.stan", program)).unwrap();
     Compiler::new(&program, data, 1).unwrap().model().unwrap()
-}
-
-/// Numbers between minus one and one.
-pub fn uniform(rows: usize, columns: usize) -> DMatrix<f64> {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
-    DMatrix::from_fn(rows, columns, |_, _| random.random_range(-1.0..1.0))
 }
 
 pub fn tiled(device: &Device, chains: u32, slices: u32) -> Device {
@@ -81,24 +58,8 @@ impl Setting {
         self.record(&mut block_on(Gpu::new(device, &self.model, precision)).unwrap())
     }
 
-    /// Every chain has a step size of its own, and two thirds of those that can move do.
     pub fn record(&self, ensemble: &mut impl Ensemble) -> Record {
-        let chains: Vec<_> = (0..self.positions.ncols()).collect();
-        let step_sizes: Vec<_> =
-            chains.iter().map(|&chain| self.step_size * (1.0 + 0.1 * (chain % 7) as f64)).collect();
-        let log_densities = block_on(ensemble.place(&self.metric, &self.positions)).unwrap();
-        let gradients = block_on(ensemble.gradients()).unwrap();
-        let (mut proposals, mut proposed) = (Vec::new(), DMatrix::zeros(0, 0));
-        for (steps, key) in [(5, 1 << 40), (3, 7)] {
-            let ends = block_on(ensemble.propose(&Trajectory { step_sizes: &step_sizes, steps, key })).unwrap();
-            proposed = block_on(ensemble.proposed_positions(&chains)).unwrap();
-            let moves = |chain: usize| chain % 3 != steps as usize % 3 && ends[chain].log_density.is_finite();
-            ensemble.accept(&chains.iter().map(|&chain| moves(chain)).collect::<Vec<_>>());
-            proposals.extend(ends);
-        }
-        let positions = block_on(ensemble.positions()).unwrap();
-        let last_gradients = block_on(ensemble.gradients()).unwrap();
-        Record { log_densities, gradients, proposals, proposed, positions, last_gradients }
+        block_on(Record::of(ensemble, &self.metric, &self.positions, self.step_size)).unwrap()
     }
 
     #[track_caller]
@@ -109,42 +70,9 @@ impl Setting {
         record
     }
 
-    /// The largest disagreement with the CPU. Only chains that start at a valid point have more than a log density.
+    /// The largest disagreement with the CPU, in the units of [`TOLERANCE`].
     pub fn worst_error(&self, gpu: &Record) -> (f64, String) {
-        let cpu = self.record(&mut Cpu::new(&self.model));
-        let mut worst = (0.0, String::new());
-        let mut compare = |what: &str, chain: usize, [got, wanted]: [f64; 2], unit: f64| {
-            let error = if got == wanted { 0.0 } else { (got - wanted).abs() / unit };
-            if error.is_nan() || error > worst.0 {
-                worst = (
-                    if error.is_nan() { f64::INFINITY } else { error },
-                    format!("{what} of chain {chain} ({got} for {wanted})"),
-                );
-            }
-        };
-        let count = cpu.log_densities.len();
-        for chain in 0..count {
-            let both = |field: &dyn Fn(&Record) -> f64| [field(gpu), field(&cpu)];
-            compare("the log density", chain, both(&|record| record.log_densities[chain]), 1.0);
-            if !cpu.log_densities[chain].is_finite() {
-                continue;
-            }
-            for end in [chain, count + chain] {
-                let energy = |record: &Record| record.proposals[end].kinetic_change - record.proposals[end].log_density;
-                compare("the energy change", chain, both(&|record| energy(record) + record.log_densities[chain]), 1.0);
-            }
-            for (i, &scale) in self.metric.scale.iter().enumerate() {
-                compare("the position", chain, both(&|record| record.positions[(i, chain)]), scale);
-                if cpu.proposals[count + chain].log_density.is_finite() {
-                    compare("the proposal", chain, both(&|record| record.proposed[(i, chain)]), scale);
-                }
-                for slopes in
-                    [both(&|record| record.gradients[(i, chain)]), both(&|record| record.last_gradients[(i, chain)])]
-                {
-                    compare(&format!("slope {i}"), chain, slopes, 1.0 / scale + 0.01 * slopes[1].abs());
-                }
-            }
-        }
-        worst
+        let miss = gpu.worst_miss(&self.record(&mut Cpu::new(&self.model)), &self.metric);
+        (miss.share * TOLERANCE, miss.what)
     }
 }

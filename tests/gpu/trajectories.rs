@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use manychain::backend::gpu::{Device, Fault, Gpu, Limits, Options, Tile};
 use manychain::backend::{Ensemble, Precision, Trajectory};
+use manychain::checks::models::{RECURRENCES, REGRESSION};
 use manychain::error::ErrorKind;
 use pollster::block_on;
 
@@ -21,16 +22,6 @@ crate::tests![
     a_long_trajectory_can_be_stopped,
     faults_are_errors,
 ];
-
-const REGRESSION: &str = "
-transformed data {
-  matrix[200, 10] X;
-  for (n in 1:200) for (k in 1:10) X[n, k] = normal_rng(0, 1);
-  array[200] int y = bernoulli_logit_rng(X[:, 1]);
-}
-parameters { vector[10] beta; real<lower=0> tau; }
-model { tau ~ lognormal(0, 1); beta ~ normal(0, tau); y ~ bernoulli_logit(X * beta); }";
-const RECURRENCES: &str = include_str!("programs/recurrences.stan");
 
 /// Gives a setting a metric of this rank.
 fn stretch(setting: &mut Setting, rank: usize) {

@@ -7,6 +7,7 @@ mod compiler;
 mod data;
 mod functions;
 mod language;
+mod portable;
 #[path = "../common/posteriors.rs"]
 mod posteriors;
 #[path = "../common/random_programs.rs"]

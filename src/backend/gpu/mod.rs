@@ -36,9 +36,24 @@ use crate::ir::Model;
 
 /// The two shaders that a large card would run for this many chains, one after the other.
 pub fn wgsl(model: &Model, precision: Precision, chains: usize) -> Result<String> {
-    let blueprint = Blueprint::new(model, precision, Limits::LARGE_CARD)?;
-    let plans = blueprint.choose(chains, AdapterKind::Discrete, Default::default())?;
-    Ok(Kernel::BOTH.map(|kernel| blueprint.source(&plans, kernel)).join("\n"))
+    Ok(shaders(model, precision, chains, AdapterKind::Discrete, Limits::LARGE_CARD)?.join("\n"))
+}
+
+/// The shaders that keep to WebGPU's default limits and use no optional feature, as a browser would run them.
+pub fn portable_shaders(model: &Model, precision: Precision, chains: usize) -> Result<Vec<String>> {
+    shaders(model, precision, chains, AdapterKind::Integrated, Limits::WEB)
+}
+
+fn shaders(
+    model: &Model,
+    precision: Precision,
+    chains: usize,
+    kind: AdapterKind,
+    limits: Limits,
+) -> Result<Vec<String>> {
+    let blueprint = Blueprint::new(model, precision, limits)?;
+    let plans = blueprint.choose(chains, kind, Default::default())?;
+    Ok(Kernel::BOTH.map(|kernel| blueprint.source(&plans, kernel)).into())
 }
 
 /// Roughly how many arithmetic operations one chain's gradient takes.

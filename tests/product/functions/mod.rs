@@ -1,6 +1,9 @@
 //! The function suite on the CPU.
 
 mod draws;
+#[path = "../../functions/packing.rs"]
+mod packing;
+mod shaders;
 #[path = "../../functions/suite.rs"]
 mod suite;
 mod support;

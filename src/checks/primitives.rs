@@ -1,18 +1,17 @@
 //! Holds every primitive of the shader library, in both arithmetics, to its `f64` body.
 
-use manychain::backend::gpu::Device;
-use manychain::ir::{Binary, Type, Unary};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use crate::compute;
-
-crate::tests![unary_in_f32, unary_in_wide, binary_in_f32, binary_in_wide, ints_divide_and_convert];
+use super::Miss;
+use crate::backend::gpu::Device;
+use crate::error::Result;
+use crate::ir::{Binary, Type, Unary};
 
 const LEAST_NORMAL: f64 = f32::MIN_POSITIVE as f64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Arithmetic {
+pub enum Arithmetic {
     F32,
     Wide,
 }
@@ -56,7 +55,7 @@ fn joined([high, low]: [f32; 2]) -> f64 {
 }
 
 /// Evaluates an expression in the wide numbers `x` and `y` at each pair.
-fn evaluate(device: &Device, expression: &str, pairs: &[[f64; 2]]) -> Vec<f64> {
+async fn evaluate(device: &Device, expression: &str, pairs: &[[f64; 2]]) -> Result<Vec<f64>> {
     let source = format!(
         "@group(0) @binding(0) var<storage, read_write> input: array<vec4<f32>>;
         @group(0) @binding(1) var<storage, read_write> output: array<Wide>;
@@ -70,8 +69,9 @@ fn evaluate(device: &Device, expression: &str, pairs: &[[f64; 2]]) -> Vec<f64> {
         }}"
     );
     let input: Vec<_> = pairs.iter().flatten().flat_map(|&x| Arithmetic::Wide.split(x)).map(f32::to_bits).collect();
-    let buffers = compute(device, &source, &[&input, &vec![0; 2 * pairs.len()]], pairs.len().div_ceil(64) as u32);
-    bytemuck::cast_slice(&buffers[1]).iter().copied().map(joined).collect()
+    let buffers =
+        device.compute(&source, &[&input, &vec![0; 2 * pairs.len()]], pairs.len().div_ceil(64) as u32).await?;
+    Ok(bytemuck::cast_slice(&buffers[1]).iter().copied().map(joined).collect())
 }
 
 /// Zeros, infinities, NaN, the ends of the range, and the places where a function vanishes or changes its method.
@@ -90,27 +90,23 @@ fn scattered(seed: u64) -> Vec<f64> {
     (0..500).flat_map(|_| draw()).collect()
 }
 
-/// Describes the worst of the results that are further than allowed from `expected`, which gives both.
-fn worst_miss(
+/// Holds an expression's results to `expected`, which gives the exact answer and the error that is allowed.
+async fn compare(
+    worst: &mut Miss,
     device: &Device,
     expression: &str,
     pairs: &[[f64; 2]],
     expected: impl Fn([f64; 2]) -> (f64, f64),
-) -> Option<String> {
-    let misses = pairs.iter().zip(evaluate(device, expression, pairs)).filter_map(|(&pair, got)| {
+) -> Result<()> {
+    for (&pair, got) in pairs.iter().zip(evaluate(device, expression, pairs).await?) {
         let (exact, allowed) = expected(pair);
         let exact = if (exact as f32).is_infinite() { exact * f64::INFINITY } else { exact };
-        let excess = (got - exact).abs() / (allowed.min(f64::MAX) + 2.0 * LEAST_NORMAL);
-        let agrees = got == exact || (got.is_nan() && exact.is_nan()) || excess <= 1.0;
-        (!agrees).then(|| (excess.abs(), format!("{expression} at {pair:?} is {got:e}, not {exact:e}")))
-    });
-    let (excess, text) = misses.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    Some(format!("{text}: {excess:.1} times the allowed error"))
-}
-
-fn assert_no_miss(misses: impl Iterator<Item = Option<String>>) {
-    let misses: Vec<_> = misses.flatten().collect();
-    assert!(misses.is_empty(), "{}", misses.join("\n"));
+        if got != exact && !(got.is_nan() && exact.is_nan()) {
+            let share = (got - exact).abs() / (allowed.min(f64::MAX) + 2.0 * LEAST_NORMAL);
+            worst.raise(share, || format!("{expression} at {pair:?} is {got:e}, not {exact:e}"));
+        }
+    }
+    Ok(())
 }
 
 /// The size that a result's error is measured against: its own, but for what WGSL and the conditioning force.
@@ -126,26 +122,29 @@ fn error_scale(operation: Unary, arithmetic: Arithmetic, x: f64, exact: f64) -> 
     }
 }
 
-fn check_unary(device: &Device, arithmetic: Arithmetic) {
+pub async fn unary(device: &Device, arithmetic: Arithmetic) -> Result<Miss> {
     let pairs: Vec<_> = awkward().into_iter().chain(scattered(1)).map(|x| [arithmetic.round(x), 0.0]).collect();
-    let of_reals = Unary::ALL.into_iter().filter(|operation| !matches!(operation, Unary::Not | Unary::ToReal));
-    assert_no_miss(of_reals.map(|operation| {
-        worst_miss(device, &arithmetic.call(operation, 1, operation.result(Type::Real)), &pairs, |pair @ [x, _]| {
+    let mut worst = Miss::default();
+    for operation in Unary::ALL.into_iter().filter(|operation| !matches!(operation, Unary::Not | Unary::ToReal)) {
+        let expected = |pair @ [x, _]: [f64; 2]| {
             let exact = if operation == Unary::Tolerance { Binary::Max.apply(1e-4, x) } else { operation.apply(x) };
             (exact, arithmetic.tolerance(pair) * error_scale(operation, arithmetic, x, exact))
-        })
-    }));
+        };
+        let call = arithmetic.call(operation, 1, operation.result(Type::Real));
+        compare(&mut worst, device, &call, &pairs, expected).await?;
+    }
+    Ok(worst)
 }
 
-fn check_binary(device: &Device, arithmetic: Arithmetic) {
+pub async fn binary(device: &Device, arithmetic: Arithmetic) -> Result<Miss> {
     use Binary::*;
     let grid = awkward().into_iter().flat_map(|x| awkward().into_iter().map(move |y| [x, y]));
     let apart = scattered(2).into_iter().zip(scattered(3).into_iter().skip(1)).map(|(x, y)| [x, y]);
     let close = scattered(4).into_iter().map(|x| [x, x * (1.0 + 1e-11)]);
     let pairs: Vec<_> = grid.chain(apart).chain(close).map(|pair| pair.map(|x| arithmetic.round(x))).collect();
-    let of_reals = Binary::ALL.into_iter().filter(|operation| !matches!(operation, Quotient | Remainder | And | Or));
-    assert_no_miss(of_reals.map(|operation| {
-        worst_miss(device, &arithmetic.call(operation, 2, operation.result(Type::Real)), &pairs, |pair @ [x, y]| {
+    let mut worst = Miss::default();
+    for operation in Binary::ALL.into_iter().filter(|operation| !matches!(operation, Quotient | Remainder | And | Or)) {
+        let expected = |pair @ [x, y]: [f64; 2]| {
             let exact = operation.apply(x, y);
             let scale = match operation {
                 Add | Subtract | Multiply | Scale => 0.5 * exact.abs(),
@@ -155,34 +154,23 @@ fn check_binary(device: &Device, arithmetic: Arithmetic) {
                 _ => 0.0,
             };
             (exact, arithmetic.tolerance(pair) * scale)
-        })
-    }));
+        };
+        let call = arithmetic.call(operation, 2, operation.result(Type::Real));
+        compare(&mut worst, device, &call, &pairs, expected).await?;
+    }
+    Ok(worst)
 }
 
-fn unary_in_f32(device: &Device) {
-    check_unary(device, Arithmetic::F32);
-}
-
-fn unary_in_wide(device: &Device) {
-    check_unary(device, Arithmetic::Wide);
-}
-
-fn binary_in_f32(device: &Device) {
-    check_binary(device, Arithmetic::F32);
-}
-
-fn binary_in_wide(device: &Device) {
-    check_binary(device, Arithmetic::Wide);
-}
-
-fn ints_divide_and_convert(device: &Device) {
+/// Division of ints, and their conversion to and from reals.
+pub async fn ints(device: &Device) -> Result<Miss> {
     let ints = [0, 1, 2, -2, 7, -7, 16_777_217, -16_777_217, i32::MAX, i32::MIN].map(f64::from);
     let pairs: Vec<_> = ints.iter().flat_map(|&x| ints.map(|y| [x, y])).collect();
-    let divisions = [("int_quotient", Binary::Quotient), ("int_remainder", Binary::Remainder)];
-    assert_no_miss(divisions.into_iter().map(|(name, operation)| {
+    let mut worst = Miss::default();
+    for (name, operation) in [("int_quotient", Binary::Quotient), ("int_remainder", Binary::Remainder)] {
         let expression = format!("wide_to_real({name}(wide_to_int(x), wide_to_int(y)))");
-        worst_miss(device, &expression, &pairs, |[x, y]| (operation.apply(x, y), 0.0))
-    }));
+        compare(&mut worst, device, &expression, &pairs, |[x, y]| (operation.apply(x, y), 0.0)).await?;
+    }
     let narrowed = "wide_from_f32(f32_to_real(wide_to_int(x)))";
-    assert_eq!(worst_miss(device, narrowed, &pairs, |[x, _]| (x, x.abs() * f64::from(f32::EPSILON))), None);
+    compare(&mut worst, device, narrowed, &pairs, |[x, _]| (x, x.abs() * f64::from(f32::EPSILON))).await?;
+    Ok(worst)
 }
