@@ -143,14 +143,14 @@ impl Data {
     /// A size that is bound to a column takes the column's cells as its labels.
     #[must_use]
     pub fn bind(mut self, name: &str, columns: &[impl AsRef<str>]) -> Self {
-        self.request.columns.insert(name.to_owned(), columns.iter().map(|it| it.as_ref().to_owned()).collect());
+        self.request.columns.insert(name.to_owned(), table::tidied(columns));
         self
     }
 
     /// Labels the indexes of a size, or the codes of a variable. Text is then coded in this order.
     #[must_use]
     pub fn labelled(mut self, name: &str, labels: &[impl AsRef<str>]) -> Self {
-        self.request.labels.insert(name.to_owned(), labels.iter().map(|it| it.as_ref().to_owned()).collect());
+        self.request.labels.insert(name.to_owned(), table::tidied(labels));
         self
     }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use unicode_normalization::UnicodeNormalization;
 
 use super::declared::{Declared, Size};
 use super::sources::{Reading, Source};
@@ -48,6 +49,12 @@ pub fn code(field: Field<'_>, levels: &[String]) -> Result<Vec<f64>> {
         }
     };
     (0..field.table.rows()).map(code).collect()
+}
+
+/// What is left of a label without its case, its width, its spacing and a closing full stop.
+fn gist(label: &str) -> String {
+    let visible = label.trim_end_matches('.').nfkc().filter(|letter| !letter.is_whitespace() && !letter.is_control());
+    visible.flat_map(char::to_lowercase).collect()
 }
 
 fn spelled(levels: &[String]) -> impl Iterator<Item = Cow<'_, str>> {
@@ -147,9 +154,9 @@ impl<'a> Binder<'a> {
         let codes = listed(spelled(levels).zip(1..).map(|(label, code)| format!("{code} = {label}")));
         self.note(format!("the codes of {} are {codes}", listed(names)));
         let mut folded = FxHashMap::default();
-        let twins = levels.iter().find_map(|label| Some([folded.insert(label.to_lowercase(), label)?, label]));
+        let twins = levels.iter().find_map(|label| Some([folded.insert(gist(label), label)?, label]));
         if let Some([one, other]) = twins.map(|twins| twins.map(|label| spelling(label))) {
-            self.note(format!("{one} and {other} differ only in case, and have different codes"));
+            self.note(format!("{one} and {other} look alike, but have different codes"));
         }
     }
 

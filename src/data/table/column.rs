@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use chrono::NaiveDate;
 
+use super::composed;
+
 /// What R, pandas, Stata, SAS, spreadsheets, databases and the Federal Reserve write where there is no value.
 const MISSING: [&str; 11] = ["", "NA", "N/A", "#N/A", "<NA>", "NaT", "NULL", "ND", ".", "-", "?"];
 
@@ -44,7 +46,7 @@ impl Texts {
 
     fn of(cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut texts = Self::default();
-        cells.into_iter().for_each(|cell| texts.push(cell.as_ref().trim()));
+        cells.into_iter().for_each(|cell| texts.push(&composed(cell.as_ref().trim())));
         texts
     }
 }
@@ -62,7 +64,7 @@ impl Column {
 
     /// Labels that are coded in the order of `levels`, in place of their sorted order.
     pub fn ordered(cells: impl IntoIterator<Item = impl AsRef<str>>, levels: &[impl AsRef<str>]) -> Self {
-        let order = Some(levels.iter().map(|level| level.as_ref().trim().to_owned()).collect());
+        let order = Some(tidied(levels));
         Self(Cells::Text(Texts { order, ..Texts::of(cells) }))
     }
 
@@ -95,6 +97,11 @@ impl Column {
     pub(in crate::data) fn order(&self) -> Option<&[String]> {
         if let Cells::Text(texts) = &self.0 { texts.order.as_deref() } else { None }
     }
+}
+
+/// Names or labels in the form that a table's own have.
+pub fn tidied(texts: &[impl AsRef<str>]) -> Vec<String> {
+    texts.iter().map(|text| composed(text.as_ref().trim()).into_owned()).collect()
 }
 
 pub fn is_missing(cell: &str) -> bool {

@@ -50,9 +50,11 @@ fn date(cell: &str) -> Option<NaiveDate> {
 
 /// `31/01/2024`, `1/31/24` or `31 Jan 2024`.
 fn has_year_last(cell: &str) -> bool {
-    let digits = |part: &str| if part.bytes().all(|byte| byte.is_ascii_digit()) { part.len() } else { 0 };
-    let parts: Vec<_> = cell.split(['/', '.', '-', ' ']).take(3).map(digits).collect();
-    matches!(parts[..], [1 | 2, 0..=2, 2 | 4])
+    let digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit()).then_some(part.len());
+    let is_month = |part: &str| part.len() > 2 && part.chars().all(char::is_alphabetic);
+    let [day, month, year, ..] = cell.split(['/', '.', '-', ' ']).collect::<Vec<_>>()[..] else { return false };
+    matches!((digits(day), digits(year)), (Some(1 | 2), Some(2 | 4)))
+        && (matches!(digits(month), Some(1 | 2)) || is_month(month))
 }
 
 impl Field<'_> {

@@ -48,6 +48,7 @@ pub fn find(text: &str) -> Option<Layout> {
     let header = body.header(&rows);
     let (header, index) = match header.checked_sub(1) {
         Some(above) if body.lacks_index_name(&rows[above], &rows[header..]) => (&rows[above], Some(String::new())),
+        Some(above) if body.lacks_some_names(&rows[above], &rows[header]) => (&rows[above], None),
         _ => (rows.get(header)?, None),
     };
     let mut names: Vec<String> = index.into_iter().chain(header.cells.iter().cloned()).collect();
@@ -110,6 +111,12 @@ impl Body {
         let later = (1..above_values).filter(follows_notes).rfind(|&at| is_wide(&rows[at]) && self.is_names(&rows[at]));
         let is_directive = |row: &Row| row.cell(0).starts_with("sep=");
         later.or_else(|| rows.iter().position(|row| is_wide(row) && !is_directive(row))).unwrap_or(0)
+    }
+
+    /// Whether `above` is a header that leaves a few of the columns unnamed.
+    fn lacks_some_names(&self, above: &Row, first: &Row) -> bool {
+        let named = above.cells.iter().filter(|cell| !cell.is_empty()).count();
+        above.cells.len() == first.cells.len() && named > 1 && 2 * named > self.filled.len() && self.is_values(first)
     }
 
     /// Whether `above` is a header that, as R's `write.table` does, has no cell over the rows' names.

@@ -9,11 +9,14 @@ mod layout;
 mod numbers;
 mod read;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::OnceLock;
 
+use unicode_normalization::UnicodeNormalization;
+
 pub use self::column::Column;
-pub(super) use self::column::is_missing;
+pub(super) use self::column::{is_missing, tidied};
 pub(super) use self::dates::DatePart;
 pub use self::numbers::DecimalMark;
 pub(super) use self::numbers::Numbers;
@@ -73,7 +76,7 @@ impl Table {
             return Err(Error::data(format!("column `{name}` has {length} cells, but {origin} has {rows} rows")));
         }
         self.mark.take();
-        self.columns.push((name.trim().to_owned(), column));
+        self.columns.push((composed(name.trim()).into_owned(), column));
         Ok(self)
     }
 
@@ -169,6 +172,11 @@ impl fmt::Display for Field<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "column `{}` of {}", shown(self.name()), self.table.origin)
     }
+}
+
+/// Text with each accented letter in one piece, as most systems write it but macOS may not.
+fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || unicode_normalization::is_nfc(text) { text.into() } else { text.nfc().collect() }
 }
 
 /// The start of a user's text, with nothing in it that a terminal would obey.

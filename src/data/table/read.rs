@@ -4,7 +4,7 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::column::{Cells, Texts};
 use super::layout::{self, Layout};
-use super::{Column, File, Table};
+use super::{Column, File, Table, composed};
 use crate::error::{Error, Result};
 
 /// What a spreadsheet's last row is called when it sums up the others.
@@ -53,6 +53,7 @@ pub fn is_blank(record: &StringRecord) -> bool {
 }
 
 pub fn read(origin: &str, text: &str) -> Result<Table> {
+    let text = &*composed(text);
     let layout = layout::find(text).ok_or_else(|| Error::data(format!("{origin} is empty")))?;
     let (mut columns, mut lines) = (vec![Texts::default(); layout.names.len()], Vec::new());
     let named = layout.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);

@@ -61,6 +61,14 @@ fn columns_of_one_range_share_their_codes() {
 }
 
 #[test]
+fn labels_that_look_alike_are_pointed_out() {
+    for twin in ["dose a", "DoseA", "Dose A.", "\u{ff24}ose A"] {
+        let data = bind("array[2] int arm;", &table(&format!("arm,x\nDose A,1\n{twin},2\n"))).unwrap();
+        assert!(data.notes().iter().any(|note| note.contains(twin) && note.contains("look alike")), "{twin}");
+    }
+}
+
+#[test]
 fn labels_may_be_listed_in_their_order() {
     let declared = "int N, K; array[N] int<lower=1, upper=K> y;";
     let data = table("y,x\nlow,1\nhigh,2\n");

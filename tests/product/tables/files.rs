@@ -37,6 +37,8 @@ fn a_table_is_the_same_however_it_was_saved() {
         "# arm,y,ok\nb,1.5,1\na,-2000.25,0\nb,3,1\n",
         ",arm,y,ok\n0,b,1.5,1\n1,a,-2000.25,0\n2,b,3,1\n",
         "\"arm\"\t\"y\"\t\"ok\"\n\"1\"\t\"b\"\t1.5\t1\n\"2\"\t\"a\"\t-2000.25\t0\n\"3\"\t\"b\"\t3\t1\n",
+        "arm,,y,ok\nb,7,1.5,1\na,8,-2000.25,0\nb,9,3,1\n",
+        "arm,y,ok\n\u{e9},1.5,1\nf,-2000.25,0\ne\u{301},3,1\n",
         "arm,y,ok,\nb,1.5,1,\na,-2000.25,0,\nb,3,1,\n",
         "arm,y,ok\nb,1.5,1,\na,-2000.25,0,\nb,3,1,\n",
         "n,note,arm,y,note,ok\n9,\"a; b, \"\"c\"\"\nd\",b,1.5,,1\n?,,a,-2000.25,#DIV/0!,0\n7,x,b,3,,1\n",
