@@ -21,6 +21,8 @@
 mod api;
 #[cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "some results are only the command's"))]
 mod output;
+#[cfg(feature = "python")]
+mod python;
 
 // These are public for the command, the tests and the benchmarks, and may change in any release.
 #[doc(hidden)]

@@ -64,17 +64,22 @@ enum Exit {
 
 /// Runs the command that the process's arguments ask for.
 pub fn main() -> ExitCode {
-    let Arguments { command, format } = Arguments::parse();
+    ExitCode::from(run(std::env::args_os()))
+}
+
+/// Runs a command line that starts with the command's own name, and gives the exit status.
+pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
+    let Arguments { command, format } = Arguments::parse_from(arguments);
     let exit = match command {
         Command::Sample(arguments) => sample::run(&arguments, format),
         Command::Density(arguments) => density::run(&arguments, format),
         Command::Check(arguments) => check::run(&arguments, format),
         Command::Devices(arguments) => devices::run(&arguments, format),
     };
-    ExitCode::from(exit.unwrap_or_else(|error| {
+    exit.unwrap_or_else(|error| {
         complain(&error);
         if error.kind() == ErrorKind::Usage { Exit::Usage } else { Exit::Fault }
-    }) as u8)
+    }) as u8
 }
 
 fn judged(problems: &[Problem]) -> Exit {
