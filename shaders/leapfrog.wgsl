@@ -74,6 +74,10 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
             store(PROPOSED_GRADIENT, k, moving(WORK, k));
         }
     }
+    if SLICES > 1 {
+        // The work counts as done only once every slice has stored its part.
+        storageBarrier();
+    }
     if slice == 0 {
         report.chains[chain].leapfrog_failure = failed;
         report.chains[chain].work_done += work_done;

@@ -146,6 +146,7 @@ fn an_iteration_is_one_submission(device: &Device) {
     for _ in 0..3 {
         block_on(gpu.propose(&SHORT)).unwrap();
         gpu.accept(&[true, false]);
+        block_on(gpu.positions()).unwrap();
     }
     assert_eq!(device.submissions() - before, 3);
 }
@@ -169,6 +170,6 @@ fn faults_are_errors(device: &Device) {
         assert_eq!(block_on(proposing.propose(&SHORT)).unwrap_err().kind, ErrorKind::Device, "{fault:?}");
         let (second, mut reading) = placed(device);
         second.inject(fault, 0);
-        assert_eq!(block_on(reading.positions()).unwrap_err().kind, ErrorKind::Device, "{fault:?}");
+        assert_eq!(block_on(reading.gradients()).unwrap_err().kind, ErrorKind::Device, "{fault:?}");
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use nalgebra::DMatrix;
+use rayon::prelude::*;
 
 use super::device::{Device, Readback};
 use super::layout::{CHAIN_WORDS, Chain, Vector, widen};
@@ -10,11 +11,17 @@ use super::plan::{CHUNK, NEEDS, Tile};
 use crate::backend::Metric;
 use crate::error::Result;
 
+/// The chains that one of the host's threads converts at a time.
+const CONVERTED_CHAINS: usize = 128;
+
 pub struct Chains {
     pub count: usize,
     pub batches: Vec<Batch>,
     pub metric: Metric,
     pub metric_buffer: wgpu::Buffer,
+    /// The host's copies, which save it a round trip to the device in every iteration.
+    pub positions: Copied,
+    pub proposals: Copied,
     dimension: usize,
     /// The chains of a workgroup. The last is filled out with chains that stay at the centre.
     lanes: usize,
@@ -27,6 +34,9 @@ pub struct Batch {
     /// The words of one vector of all its chains.
     pub vector_words: usize,
 }
+
+/// One vector of every chain, in whitened coordinates: the words of each batch, as the device lays them out.
+pub type Copied = Vec<Vec<u32>>;
 
 /// What the kernels reported of all the batches.
 pub struct Report {
@@ -45,25 +55,27 @@ impl Chains {
         let most_groups = (most_chains / lanes).max(1);
         let mut whitened = positions.clone();
         metric.whiten(&mut whitened);
-        let mut batches = Vec::new();
+        let (mut batches, mut copied) = (Vec::new(), Vec::new());
         for groups in (0..groups).step_by(most_groups).map(|first| first..groups.min(first + most_groups)) {
             let vector_words = groups.len() * lanes * dimension;
             let report = device.storage(NEEDS + groups.len() * lanes * CHAIN_WORDS).await?;
             let state = device.storage(Vector::ALL.len() * vector_words).await?;
-            let mut vector = vec![0.0; vector_words];
+            let mut vector = vec![0; vector_words];
             for (chain, position) in
                 whitened.column_iter().skip(groups.start * lanes).take(groups.len() * lanes).enumerate()
             {
                 for (word, &coordinate) in words_of(chain, lanes, dimension).zip(&position) {
-                    vector[word] = coordinate as f32;
+                    vector[word] = (coordinate as f32).to_bits();
                 }
             }
             device.write(&state, Vector::Position as usize * vector_words, &vector);
             batches.push(Batch { groups, report, state, vector_words });
+            copied.push(vector);
         }
         let metric_words = metric_words(metric, dimension.next_multiple_of(tile.slices as usize));
         let metric_buffer = device.storage_with(bytemuck::cast_slice(&metric_words)).await?;
-        Ok(Self { count, batches, metric: metric.clone(), metric_buffer, dimension, lanes })
+        let (metric, positions, proposals) = (metric.clone(), copied.clone(), copied);
+        Ok(Self { count, batches, metric, metric_buffer, positions, proposals, dimension, lanes })
     }
 
     pub fn groups(&self) -> usize {
@@ -84,23 +96,22 @@ impl Chains {
         }
     }
 
-    /// What to read back for [`report`](Self::report), and then for [`vectors`](Self::vectors).
-    pub fn readbacks(&self, vector: Option<Vector>) -> Vec<Readback<'_>> {
+    /// What to read back: each batch's [`report`](Self::report), and then its part of a vector.
+    pub fn readbacks(&self, vector: Vector) -> Vec<Readback<'_>> {
         let reports = self.batches.iter().map(|batch| Readback {
             buffer: &batch.report,
             words: 0..NEEDS + batch.groups.len() * self.lanes * CHAIN_WORDS,
         });
-        let vectors = self.batches.iter().filter_map(|Batch { state, vector_words, .. }| {
-            vector
-                .map(|vector| vector as usize * vector_words)
-                .map(|start| Readback { buffer: state, words: start..start + vector_words })
+        let vectors = self.batches.iter().map(|Batch { state, vector_words, .. }| {
+            let start = vector as usize * vector_words;
+            Readback { buffer: state, words: start..start + vector_words }
         });
         reports.chain(vectors).collect()
     }
 
     pub fn report(&self, contents: &[Vec<u32>]) -> Report {
         let mut report = Report { chains: Vec::new(), needs: [0; NEEDS] };
-        for (needs, chains) in contents[..self.batches.len()].iter().map(|words| words.split_at(NEEDS)) {
+        for (needs, chains) in contents.iter().map(|words| words.split_at(NEEDS)) {
             report.needs.iter_mut().zip(needs).for_each(|(most, &need)| *most = need.max(*most));
             report.chains.extend(bytemuck::cast_slice::<_, Chain>(chains));
         }
@@ -108,24 +119,51 @@ impl Chains {
         report
     }
 
-    /// One column for each of the wanted chains, in whitened coordinates.
-    pub fn vectors(&self, contents: &[Vec<u32>], wanted: &[usize]) -> DMatrix<f64> {
-        let batch_chains = self.batches.first().map_or(1, |batch| batch.groups.len() * self.lanes);
-        let mut values = Vec::with_capacity(self.dimension * wanted.len());
-        for &chain in wanted {
-            let (vector, words) = (
-                &contents[self.batches.len() + chain / batch_chains],
-                words_of(chain % batch_chains, self.lanes, self.dimension),
-            );
-            values.extend(words.map(|word| f64::from(f32::from_bits(vector[word]))));
+    /// Does to the host's copy of the positions what the verdicts will do on the device.
+    pub fn accept(&mut self, accepted: &[bool]) {
+        let lanes = self.lanes;
+        for (batch, (positions, proposals)) in self.batches.iter().zip(self.positions.iter_mut().zip(&self.proposals)) {
+            let group_words = (lanes * self.dimension).max(1);
+            let groups = positions.chunks_mut(group_words).zip(proposals.chunks(group_words));
+            for ((positions, proposals), verdicts) in groups.zip(accepted.chunks(lanes).skip(batch.groups.start)) {
+                for (positions, proposals) in positions.chunks_mut(lanes).zip(proposals.chunks(lanes)) {
+                    for ((position, &proposal), &accepted) in positions.iter_mut().zip(proposals).zip(verdicts) {
+                        *position = if accepted { proposal } else { *position };
+                    }
+                }
+            }
         }
-        DMatrix::from_vec(self.dimension, wanted.len(), values)
+    }
+
+    /// One column for each of the wanted chains, taken out of whitened coordinates by `unwhiten`.
+    pub fn columns(&self, vector: &Copied, wanted: &[usize], unwhiten: fn(&Metric, &mut DMatrix<f64>)) -> DMatrix<f64> {
+        let Self { metric, dimension, lanes, .. } = self;
+        let batch_chains = self.batches.first().map_or(1, |batch| batch.groups.len() * lanes);
+        let mut values = vec![0.0; dimension * wanted.len()];
+        let blocks = values.par_chunks_mut((CONVERTED_CHAINS * dimension).max(1));
+        blocks.zip(wanted.par_chunks(CONVERTED_CHAINS)).for_each(|(values, chains)| {
+            let mut block = DMatrix::zeros(*dimension, chains.len());
+            for (column, chain) in block.as_mut_slice().chunks_mut(*dimension).zip(chains) {
+                let batch = &vector[chain / batch_chains];
+                for (value, word) in column.iter_mut().zip(words_of(chain % batch_chains, *lanes, *dimension)) {
+                    *value = f32::from_bits(batch[word]).into();
+                }
+            }
+            unwhiten(metric, &mut block);
+            values.copy_from_slice(block.as_slice());
+        });
+        DMatrix::from_vec(*dimension, wanted.len(), values)
+    }
+
+    pub fn all(&self) -> Vec<usize> {
+        (0..self.count).collect()
     }
 }
 
 /// Where a chain's coordinates are in a vector of its batch.
 fn words_of(chain: usize, lanes: usize, dimension: usize) -> impl Iterator<Item = usize> {
-    (0..dimension).map(move |coordinate| (chain / lanes * dimension + coordinate) * lanes + chain % lanes)
+    let first = chain / lanes * dimension * lanes + chain % lanes;
+    (0..dimension).map(move |coordinate| first + coordinate * lanes)
 }
 
 /// The metric as `shaders/chains.wgsl` reads it, with the coordinates padded to `padded`.

@@ -9,7 +9,7 @@ use super::beyond;
 use super::chains::{Chains, Report};
 use super::device::Device;
 use super::kernels::{Blueprint, Kernel, Kernels};
-use super::layout::{Chain, Failure, Job, Vector};
+use super::layout::{Chain, Failure, Job};
 use super::pace::Pace;
 use super::plan::Tile;
 use super::runner::{Resident, Runner};
@@ -18,20 +18,26 @@ use crate::backend::{Ensemble, Metric, Precision, Proposal, Trajectory};
 use crate::error::{Error, Result};
 use crate::ir::Model;
 
-/// How much quicker another tile must promise to be, to be worth compiling.
-const RETILING_GAIN: f64 = 1.5;
+/// How much quicker another tile must promise to be, to be worth compiling: as a ratio, and in seconds a step.
+const RETILING_GAIN: (f64, f64) = (1.5, 5e-5);
 
-/// Chains on a GPU. Kernels are compiled when chains are first placed, because their tile depends on how many there are.
+/// Chains on a GPU. The kernels' tile depends on how many chains there are, so they are compiled once that is known.
 pub struct Gpu {
     resident: Resident,
+    /// Kernels that wait for chains.
+    prepared: Option<Compiled>,
     placed: Option<Placed>,
 }
 
-struct Placed {
+struct Compiled {
     kernels: Kernels,
     pace: Pace,
     /// The most chains that the tile was weighed for.
     most_chains: usize,
+}
+
+struct Placed {
+    compiled: Compiled,
     runner: Runner,
     /// The verdicts that the device has yet to apply.
     verdicts: Option<Vec<bool>>,
@@ -41,7 +47,7 @@ impl Gpu {
     /// Puts a model's data on the device.
     pub async fn new(device: &Device, model: &Model, precision: Precision) -> Result<Self> {
         let blueprint = Blueprint::new(model, precision, device.limits())?;
-        Ok(Self { resident: Resident::new(device, blueprint).await?, placed: None })
+        Ok(Self { resident: Resident::new(device, blueprint).await?, prepared: None, placed: None })
     }
 
     /// While the flag is set, a trajectory of several submissions is cut short, and its proposals are invalid.
@@ -51,22 +57,45 @@ impl Gpu {
         self
     }
 
+    /// Compiles the kernels for this many chains now. They serve for fewer too, so a fit that grows compiles once.
+    pub async fn prepare(&mut self, chains: usize) -> Result<()> {
+        self.prepared = Some(self.compiled_for(chains).await?);
+        Ok(())
+    }
+
     /// The shape of the workgroups, once chains have been placed.
     pub fn tile(&self) -> Option<Tile> {
-        self.placed.as_ref().map(|placed| placed.kernels.tile)
+        self.placed.as_ref().map(|placed| placed.compiled.kernels.tile)
     }
 
     fn parts(&mut self) -> Result<(&Resident, &mut Placed)> {
         Ok((&self.resident, self.placed.as_mut().ok_or_else(|| Error::usage("no chains have been placed"))?))
     }
 
-    /// Whether the tile in use is good enough for this many chains. Fewer chains are never slower.
-    fn suits(&self, placed: &Placed, chains: usize) -> bool {
+    /// Whether a tile is good enough for this many chains. Fewer chains are never slower.
+    fn suits(&self, compiled: &Compiled, chains: usize) -> bool {
         let Resident { device, blueprint, .. } = &self.resident;
-        chains <= placed.most_chains || device.options().tile.is_some() || {
+        chains <= compiled.most_chains || device.options().tile.is_some() || {
             let tiles = blueprint.paths.tiles(chains, device.adapter().kind, device.limits());
-            tiles.iter().any(|&(tile, seconds)| tile == placed.kernels.tile && seconds < RETILING_GAIN * tiles[0].1)
+            let is_close = |seconds: f64| seconds < (RETILING_GAIN.0 * tiles[0].1).max(RETILING_GAIN.1 + tiles[0].1);
+            tiles.iter().any(|&(tile, seconds)| tile == compiled.kernels.tile && is_close(seconds))
         }
+    }
+
+    /// Drops the chains, and gives the kernels that there are if they suit this many, or else new ones.
+    async fn compiled_for(&mut self, chains: usize) -> Result<Compiled> {
+        let old = self.placed.take().map(|placed| placed.compiled).or(self.prepared.take());
+        let capacities = old.as_ref().map_or_else(Default::default, |old| old.kernels.capacities);
+        if let Some(old) = old.filter(|old| self.suits(old, chains)) {
+            return Ok(Compiled { most_chains: old.most_chains.max(chains), ..old });
+        }
+        let Resident { device, blueprint, layout, .. } = &self.resident;
+        let plans = match device.options().tile {
+            Some(tile) => blueprint.plan(tile, capacities).ok_or_else(|| blueprint.too_large())?,
+            None => blueprint.choose(chains, device.adapter().kind, capacities)?,
+        };
+        let kernels = blueprint.compile(&plans, device, layout).await?;
+        Ok(Compiled { kernels, pace: self.resident.first_pace(plans.tile), most_chains: chains })
     }
 
     /// Runs an iteration, and runs it again with more room for as long as chains overflow.
@@ -76,7 +105,8 @@ impl Gpu {
         loop {
             let (resident, placed) = self.parts()?;
             placed.order(&resident.device, |chain| trajectory.step_sizes[chain]);
-            let report = placed.runner.iterate(resident, &placed.kernels, &mut placed.pace, job).await?;
+            let report =
+                placed.runner.iterate(resident, &placed.compiled.kernels, &mut placed.compiled.pace, job).await?;
             if !self.grow(&report).await? {
                 self.explain_fatal_failures(&report).await?;
                 return Ok(report);
@@ -90,19 +120,20 @@ impl Gpu {
         let overflowed = |failure: fn(&Chain) -> u32| {
             report.chains.iter().any(|chain| failure(chain) & Failure::Overflowed as u32 != 0)
         };
-        let mut capacities = placed.kernels.capacities;
+        let kernels = &mut placed.compiled.kernels;
+        let mut capacities = kernels.capacities;
         if overflowed(|chain| chain.leapfrog_failure) {
             capacities[Kernel::Leapfrog as usize].grow(&report.needs);
         }
         if overflowed(|chain| chain.energy_failure) {
             capacities[Kernel::Energy as usize].grow(&report.needs);
         }
-        let wanted = (capacities != placed.kernels.capacities).then_some(capacities);
-        let Some(plans) = wanted.and_then(|capacities| resident.blueprint.plan(placed.kernels.tile, capacities)) else {
+        let wanted = (capacities != kernels.capacities).then_some(capacities);
+        let Some(plans) = wanted.and_then(|capacities| resident.blueprint.plan(kernels.tile, capacities)) else {
             return Ok(false);
         };
-        placed.kernels = resident.blueprint.compile(&plans, &resident.device, &resident.layout).await?;
-        placed.runner.bind(resident, &placed.kernels).await?;
+        *kernels = resident.blueprint.compile(&plans, &resident.device, &resident.layout).await?;
+        placed.runner.bind(resident, kernels).await?;
         Ok(true)
     }
 
@@ -116,25 +147,6 @@ impl Gpu {
             Cpu::new(model).place(&Metric::identity(model.dimension), &positions).await?;
         }
         Ok(())
-    }
-
-    /// A vector of some chains, or of all, in whitened coordinates, and the metric that whitened it.
-    async fn read(&mut self, vector: Vector, wanted: Option<&[usize]>) -> Result<(DMatrix<f64>, &Metric)> {
-        let (Resident { device, .. }, placed) = self.parts()?;
-        let settle = placed.verdicts.is_some();
-        if settle {
-            placed.order(device, |_| 0.0);
-        }
-        let contents = placed.runner.read(device, &placed.kernels, vector, settle).await?;
-        let chains = &placed.runner.chains;
-        let all: Vec<_> = (0..chains.count).collect();
-        Ok((chains.vectors(&contents, wanted.unwrap_or(&all)), &chains.metric))
-    }
-
-    async fn read_positions(&mut self, vector: Vector, wanted: Option<&[usize]>) -> Result<DMatrix<f64>> {
-        let (mut positions, metric) = self.read(vector, wanted).await?;
-        metric.unwhiten(&mut positions);
-        Ok(positions)
     }
 }
 
@@ -153,23 +165,11 @@ impl Placed {
 impl Ensemble for Gpu {
     /// A step of size zero gives the gradients and the log densities.
     async fn place(&mut self, metric: &Metric, positions: &DMatrix<f64>) -> Result<Vec<f64>> {
-        let (count, old) = (positions.ncols(), self.placed.take());
-        let Resident { device, blueprint, layout, .. } = &self.resident;
-        let capacities = old.as_ref().map_or_else(Default::default, |old| old.kernels.capacities);
-        let kept =
-            old.filter(|old| self.suits(old, count)).map(|old| (old.kernels, old.pace, old.most_chains.max(count)));
-        let (kernels, pace, most_chains) = if let Some(kept) = kept {
-            kept
-        } else {
-            let plans = match device.options().tile {
-                Some(tile) => blueprint.plan(tile, capacities).ok_or_else(|| blueprint.too_large())?,
-                None => blueprint.choose(count, device.adapter().kind, capacities)?,
-            };
-            (blueprint.compile(&plans, device, layout).await?, self.resident.first_pace(plans.tile), count)
-        };
-        let chains = Chains::new(device, kernels.tile, metric, positions).await?;
-        let runner = Runner::new(&self.resident, &kernels, chains).await?;
-        self.placed = Some(Placed { kernels, pace, most_chains, runner, verdicts: None });
+        let count = positions.ncols();
+        let compiled = self.compiled_for(count).await?;
+        let chains = Chains::new(&self.resident.device, compiled.kernels.tile, metric, positions).await?;
+        let runner = Runner::new(&self.resident, &compiled.kernels, chains).await?;
+        self.placed = Some(Placed { compiled, runner, verdicts: None });
 
         let report = self.iterate(&Trajectory { step_sizes: &vec![0.0; count], steps: 1, key: 0 }).await?;
         let all_have = |failure| count > 0 && report.chains.iter().all(|chain| chain.has(failure));
@@ -187,23 +187,31 @@ impl Ensemble for Gpu {
     }
 
     async fn proposed_positions(&mut self, chains: &[usize]) -> Result<DMatrix<f64>> {
-        self.read_positions(Vector::Proposal, Some(chains)).await
+        let held = &self.parts()?.1.runner.chains;
+        Ok(held.columns(&held.proposals, chains, Metric::unwhiten))
     }
 
     fn accept(&mut self, accepted: &[bool]) {
         if let Some(placed) = &mut self.placed {
+            placed.runner.chains.accept(accepted);
             placed.verdicts = Some(accepted.to_vec());
         }
     }
 
     async fn positions(&mut self) -> Result<DMatrix<f64>> {
-        self.read_positions(Vector::Position, None).await
+        let chains = &self.parts()?.1.runner.chains;
+        Ok(chains.columns(&chains.positions, &chains.all(), Metric::unwhiten))
     }
 
     async fn gradients(&mut self) -> Result<DMatrix<f64>> {
-        let (mut gradients, metric) = self.read(Vector::Gradient, None).await?;
-        metric.unwhiten_gradient(&mut gradients);
-        Ok(gradients)
+        let (Resident { device, .. }, placed) = self.parts()?;
+        let settle = placed.verdicts.is_some();
+        if settle {
+            placed.order(device, |_| 0.0);
+        }
+        let gradients = placed.runner.gradients(device, &placed.compiled.kernels, settle).await?;
+        let chains = &placed.runner.chains;
+        Ok(chains.columns(&gradients, &chains.all(), Metric::unwhiten_gradient))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use web_time::Instant;
 
-use super::chains::{Chains, Report};
+use super::chains::{Chains, Copied, Report};
 use super::device::{Device, Dispatch, Readback};
 use super::kernels::{Blueprint, Kernel, Kernels};
 use super::layout::{Job, Vector};
@@ -98,7 +98,8 @@ impl Runner {
         Ok(())
     }
 
-    /// Runs a trajectory of every chain, which must have been given its orders, and its energy.
+    /// Runs a trajectory of every chain, which must have been given its orders, and its energy. The proposals come
+    /// back with the report.
     pub async fn iterate(
         &mut self,
         resident: &Resident,
@@ -111,38 +112,38 @@ impl Runner {
         self.work_done = job.steps + 2;
         loop {
             let (pieces, start) = (pace.next(&mut progress), Instant::now());
-            let wanted = if progress.is_done() { self.chains.readbacks(None) } else { vec![self.token()] };
+            let wanted = if progress.is_done() { self.chains.readbacks(Vector::Proposal) } else { vec![self.token()] };
             let contents = device.submit(&self.dispatches(device, kernels, &pieces, job), &wanted).await?;
             if device.options().submission_steps.is_none() {
                 pace.observe(&pieces, start.elapsed().as_secs_f64());
             }
             if progress.is_done() {
-                return self.checked_report(device, &contents);
+                return self.take_proposals(device, contents);
             } else if let Some(steps) = progress.level_steps().filter(|_| stop.load(Ordering::Relaxed)) {
                 self.work_done = steps + 1;
-                let mut report =
-                    self.checked_report(device, &device.submit(&[], &self.chains.readbacks(None)).await?)?;
+                let contents = device.submit(&[], &self.chains.readbacks(Vector::Proposal)).await?;
+                let mut report = self.take_proposals(device, contents)?;
                 report.chains.iter_mut().for_each(|chain| chain.kinetic_change = f32::INFINITY);
                 return Ok(report);
             }
         }
     }
 
-    /// Reads a vector of every chain. With `settle`, the chains first apply the verdicts in their orders.
-    pub async fn read(
-        &mut self,
-        device: &Device,
-        kernels: &Kernels,
-        vector: Vector,
-        settle: bool,
-    ) -> Result<Vec<Vec<u32>>> {
+    /// Reads every chain's gradient. With `settle`, the chains first apply the verdicts in their orders.
+    pub async fn gradients(&mut self, device: &Device, kernels: &Kernels, settle: bool) -> Result<Copied> {
         let pieces = settle.then(|| Piece { kernel: Kernel::Leapfrog, groups: 0..self.chains.groups(), steps: 0..0 });
         if settle {
             self.work_done = 1;
         }
         let dispatches = self.dispatches(device, kernels, pieces.as_slice(), Job::default());
-        let contents = device.submit(&dispatches, &self.chains.readbacks(Some(vector))).await?;
-        self.checked_report(device, &contents).map(|_| contents)
+        let contents = device.submit(&dispatches, &self.chains.readbacks(Vector::Gradient)).await?;
+        self.checked(device, contents).map(|(_, gradients)| gradients)
+    }
+
+    fn take_proposals(&mut self, device: &Device, contents: Vec<Vec<u32>>) -> Result<Report> {
+        let (report, proposals) = self.checked(device, contents)?;
+        self.chains.proposals = proposals;
+        Ok(report)
     }
 
     /// Something to wait for, where nothing is wanted.
@@ -150,12 +151,14 @@ impl Runner {
         Readback { buffer: &self.chains.batches[0].report, words: 0..1 }
     }
 
-    fn checked_report(&self, device: &Device, contents: &[Vec<u32>]) -> Result<Report> {
-        let report = self.chains.report(contents);
+    /// The report and the vector that were read back, if the device did all its work.
+    fn checked(&self, device: &Device, mut contents: Vec<Vec<u32>>) -> Result<(Report, Copied)> {
+        let vector = contents.split_off(self.chains.batches.len());
+        let report = self.chains.report(&contents);
         if report.chains.iter().any(|chain| chain.work_done != self.work_done) {
             return Err(device.undone());
         }
-        Ok(report)
+        Ok((report, vector))
     }
 
     /// Writes the jobs for some pieces, and gives the dispatches that do them.
