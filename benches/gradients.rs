@@ -5,23 +5,23 @@
 mod suite;
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use manychain::backend::cpu::Cpu;
 use manychain::backend::gpu::{Device, Gpu, Options};
 use manychain::backend::random::normal;
-use manychain::backend::{Ensemble, Metric, Precision, Trajectory};
+use manychain::backend::{Ensemble, Metric, Precision};
 use manychain::error::{Error, Result};
 use manychain::ir::Model;
 use manychain::machine::LANES;
+use manychain::sampler;
 use nalgebra::DMatrix;
 use pollster::block_on;
 
 use self::suite::CASES;
 
-/// A trajectory is made longer until it takes this long, so that its fixed costs do not count.
-const LEAST_TIME: Duration = Duration::from_millis(200);
-const REPEATS: usize = 3;
+/// So long that its fixed costs do not count.
+const TRAJECTORY: Duration = Duration::from_millis(200);
 
 fn main() -> Result<()> {
     let words: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
@@ -72,24 +72,6 @@ fn table<E: Ensemble>(
 /// The least time that one leapfrog step of all chains takes.
 async fn step_seconds(mut ensemble: impl Ensemble, dimension: usize, chains: usize) -> Result<f64> {
     let positions = DMatrix::from_fn(dimension, chains, |row, chain| 0.1 * normal(0, chain as u32, row as u32));
-    ensemble.place(&Metric::identity(dimension), &positions).await?;
-    // So short a step keeps every chain valid, and a chain that failed would cost nothing.
-    let step_sizes = vec![1e-7; chains];
-    let mut time = async |steps: u32| {
-        let start = Instant::now();
-        let proposals = ensemble.propose(&Trajectory { step_sizes: &step_sizes, steps, key: 1 }).await?;
-        let elapsed = start.elapsed();
-        ensemble.accept(&vec![false; chains]);
-        let valid = proposals.iter().all(|proposal| proposal.log_density.is_finite());
-        if valid { Ok(elapsed) } else { Err(Error::device("a trajectory was not valid")) }
-    };
-    let mut steps = 8;
-    while time(steps).await? < LEAST_TIME {
-        steps *= 2;
-    }
-    let mut least = Duration::MAX;
-    for _ in 0..REPEATS {
-        least = least.min(time(steps).await?);
-    }
-    Ok(least.as_secs_f64() / f64::from(steps))
+    let timed = sampler::step_seconds(&mut ensemble, &Metric::identity(dimension), &positions, TRAJECTORY).await?;
+    timed.ok_or_else(|| Error::device("a trajectory was not valid"))
 }

@@ -53,6 +53,7 @@ pub mod stan;
 
 pub use nalgebra::DMatrix;
 
+pub use self::api::{Advice, Bench, BenchOptions, Disagreement, Measured, Rate, Timing};
 pub use self::api::{DEFAULT_QUANTILES, Element, Error, Fit, Model, Program, Result, Selection, Summaries, Trace};
 pub use self::output::DeviceTest;
 #[doc(inline)]

@@ -168,6 +168,10 @@ impl Model {
         Ok(shaders.map_err(|cause| self.program.error(cause))?.join("\n"))
     }
 
+    pub(crate) fn compiled(&self) -> &Arc<ir::Model> {
+        &self.ir
+    }
+
     fn check_length(&self, length: usize) -> Result<()> {
         if length == self.dimension() {
             return Ok(());

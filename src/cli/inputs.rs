@@ -84,6 +84,11 @@ impl Inputs {
         Options { device, adapter, portable: self.portable, ..Options::default() }
     }
 
+    /// Whether the data should take about as long to read as a GPU does to open.
+    pub fn is_large(&self) -> bool {
+        self.data.iter().filter_map(|path| Some(path.metadata().ok()?.len())).sum::<u64>() > 16 << 20
+    }
+
     pub fn read(&self) -> Result<Program> {
         Program::read_including(&self.program, &self.include_path)
     }

@@ -1,5 +1,6 @@
 //! The command line: each command is a few calls of the library, and a report.
 
+mod bench;
 mod check;
 mod density;
 mod devices;
@@ -44,6 +45,8 @@ enum Command {
     Check(check::Check),
     /// List the devices that a fit can run on, or test a GPU
     Devices(devices::Devices),
+    /// Time a model on the CPU and on the GPU, side by side
+    Bench(bench::Bench),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -73,6 +76,7 @@ pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
     let exit = match command {
         Command::Sample(arguments) => sample::run(&arguments, format),
         Command::Density(arguments) => density::run(&arguments, format),
+        Command::Bench(arguments) => bench::run(&arguments, format),
         Command::Check(arguments) => check::run(&arguments, format),
         Command::Devices(arguments) => devices::run(&arguments, format),
     };

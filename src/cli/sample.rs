@@ -24,7 +24,8 @@ pub struct Sample {
 pub fn run(arguments: &Sample, format: Format) -> Result<Exit> {
     let mut options = arguments.tuning.options(&arguments.inputs)?;
     let program = arguments.inputs.read()?;
-    let model = arguments.inputs.compile(&program, options.seed)?;
+    let seed = options.seed;
+    let model = options.opening_gpu(arguments.inputs.is_large(), || arguments.inputs.compile(&program, seed))?;
     let names = arguments.shown.variables();
     let named = if names.is_empty() { None } else { Some(model.select(&names)?) };
     options.init = arguments.tuning.start(&model)?;

@@ -1,5 +1,6 @@
 //! Results as tables for people, and as JSON and CSV for programs.
 
+mod bench;
 mod density;
 mod device_test;
 mod devices;

@@ -129,6 +129,10 @@ impl Chains {
         let (positions, dimension) = (self.positions.as_slice(), self.positions.nrows());
         let state = |chain: usize| (self.log_densities[chain], &positions[chain * dimension..]);
         fit.warmup.record(fit.spent.iterations, self.count(), state);
+        if self.hardware.reconsider(fit, step_sizes.len(), steps).await {
+            fit.notice("The fit was taking long on the CPU, so its chains moved to the GPU.".to_owned());
+            self.place(fit).await?;
+        }
         loop {
             fit.check_cancel()?;
             let trajectory = Trajectory { step_sizes, steps, key: fit.random.random() };

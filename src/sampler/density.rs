@@ -2,7 +2,8 @@
 
 use nalgebra::DMatrix;
 
-use super::device::{Hardware, SOONER_ON_CPU};
+use super::auto::SOONER_ON_CPU;
+use super::device::Hardware;
 use super::{Densities, Device, Options};
 use crate::backend::cpu::Cpu;
 use crate::backend::{Ensemble, Metric, Precision};
@@ -31,7 +32,7 @@ pub async fn density(model: &Model, options: &Options, points: &DMatrix<f64>) ->
         Device::Auto if options.adapter.is_none() => {
             Hardware::cpu(model, Default::default(), Some(SOONER_ON_CPU.into()))
         }
-        _ => Hardware::choose(model, options).await?,
+        _ => Hardware::choose(model, &Options { chains: Some(points.ncols().max(1)), ..options.clone() }).await?,
     };
     let origin = Metric::identity(model.dimension);
     let mut values = Values::at(&mut hardware.ensemble, &origin, points).await?;

@@ -2,7 +2,8 @@
 
 use nalgebra::DMatrix;
 
-use super::fit::step_work;
+use super::auto::{self, Choice, Patience, unusable};
+use super::fit::{Fit, step_work};
 use super::{Cancel, Device, DeviceKind, DeviceUsed, Options, Sampler, budget};
 use crate::backend::cpu::Cpu;
 use crate::backend::gpu::{self, AdapterKind, Gpu};
@@ -11,12 +12,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Model;
 
 pub const ONLY_ON_CPU: &str = "NUTS runs only there";
-pub const SOONER_ON_CPU: &str = "it should finish before a GPU could start";
 
-/// About how long a GPU takes to open and to compile its kernels.
-const GPU_START_SECONDS: f64 = 0.5;
-/// About how many of a gradient's operations one core does in a second.
-const CORE_SPEED: f64 = 5e9;
 /// The times that a lost GPU is opened again.
 const REOPENINGS: usize = 2;
 
@@ -29,6 +25,8 @@ pub struct Hardware {
     must_stay: bool,
     reason: Option<String>,
     losses: usize,
+    /// It is there while `auto` may yet move the fit to a GPU.
+    patience: Option<Patience>,
     cancel: Cancel,
 }
 
@@ -48,9 +46,12 @@ impl Hardware {
             }
             (_, Some(gpu)) => gpu.clone(),
             (Device::Auto, None) if options.adapter.is_none() => {
-                return Ok(Self::quicker_gpu(model, options).await.unwrap_or_else(|reason| on_cpu(Some(reason))));
+                return Ok(Self::quicker(model, options).await);
             }
-            (_, None) => gpu::Device::open(&options.gpu_options()).await?,
+            (_, None) => match &options.spare_gpu {
+                Some(gpu) => gpu.clone(),
+                None => gpu::Device::open(&options.gpu_options()).await?,
+            },
         };
         match Self::on(gpu, model, options).await {
             Err(error) if options.device == Device::Auto => Ok(on_cpu(Some(unusable(error)))),
@@ -60,30 +61,51 @@ impl Hardware {
 
     pub fn cpu(model: &Model, cancel: Cancel, reason: Option<String>) -> Self {
         let ensemble = Backend::Cpu(Box::new(Cpu::new(model).stopped_by(cancel.flag())));
-        Self { ensemble, precision: Precision::Double, gpu: None, must_stay: false, reason, losses: 0, cancel }
+        Self {
+            ensemble,
+            precision: Precision::Double,
+            gpu: None,
+            must_stay: false,
+            reason,
+            losses: 0,
+            patience: None,
+            cancel,
+        }
     }
 
     pub async fn on(gpu: gpu::Device, model: &Model, options: &Options) -> Result<Self> {
         let (precision, must_stay, cancel) = (Precision::Single, options.device == Device::Gpu, options.cancel.clone());
-        let ensemble = Backend::Gpu(Box::new(Gpu::new(&gpu, model, precision).await?.stopped_by(cancel.flag())));
-        Ok(Self { ensemble, precision, gpu: Some(gpu), must_stay, reason: None, losses: 0, cancel })
+        let mut ensemble = Gpu::new(&gpu, model, precision).await?.stopped_by(cancel.flag());
+        ensemble.prepare(budget::chains(options, model.dimension, step_work(model), Some(gpu.adapter().kind))).await?;
+        let ensemble = Backend::Gpu(Box::new(ensemble));
+        Ok(Self { ensemble, precision, gpu: Some(gpu), must_stay, reason: None, losses: 0, patience: None, cancel })
     }
 
-    /// A GPU that should answer before the CPU would, or why there is none.
-    async fn quicker_gpu(model: &Model, options: &Options) -> Result<Self, String> {
-        let seconds = |kind| expected_seconds(model, options, kind);
-        let on_cpu = seconds(None);
-        if on_cpu < GPU_START_SECONDS {
-            return Err(SOONER_ON_CPU.into());
-        }
-        let adapters = gpu::adapters().await;
-        let adapter = adapters.iter().find(|adapter| !adapter.is_software()).ok_or("no GPU was found")?;
-        if on_cpu < seconds(Some(adapter.kind)) {
-            return Err(format!("it should finish before {} would", adapter.name));
-        }
-        let gpu = gpu::Device::on(adapter, &options.gpu_options()).await.map_err(unusable)?;
-        let hardware = Self::on(gpu, model, options).await.map_err(unusable)?;
-        Ok(Self { reason: Some("it should finish before the CPU would".into()), ..hardware })
+    /// The CPU, or a GPU if that should answer sooner.
+    async fn quicker(model: &Model, options: &Options) -> Self {
+        let (reason, patience) = match auto::first_choice(model, options).await {
+            Choice::Gpu(gpu) => match Self::on(gpu, model, options).await {
+                Ok(hardware) => {
+                    return Self { reason: Some("it should finish before the CPU would".into()), ..hardware };
+                }
+                Err(error) => (unusable(error), None),
+            },
+            Choice::Cpu { reason, patience } => (reason, patience),
+        };
+        Self { patience, ..Self::cpu(model, options.cancel.clone(), Some(reason)) }
+    }
+
+    /// Moves a fit that has outlasted its estimate to a GPU, if that would be quicker for these chains and this many
+    /// steps, and tells whether it did. The new ensemble has no chains.
+    pub async fn reconsider(&mut self, fit: &Fit<'_>, chains: usize, steps: u32) -> bool {
+        let Some(patience) = &mut self.patience else { return false };
+        let Some(gpu) = patience.second_choice(fit, chains, steps).await else { return false };
+        let Ok(hardware) = Self::on(gpu, fit.model, &Options { chains: Some(chains), ..fit.options.clone() }).await
+        else {
+            return false;
+        };
+        *self = Self { reason: Some("the CPU proved too slow".into()), ..hardware };
+        true
     }
 
     /// The kind of GPU, or nothing on the CPU.
@@ -149,24 +171,6 @@ impl Hardware {
             Backend::Gpu(Box::new(Gpu::new(&gpu, model, self.precision).await?.stopped_by(self.cancel.flag())));
         self.gpu = Some(gpu);
         Ok(())
-    }
-}
-
-fn unusable(error: Error) -> String {
-    format!("the GPU cannot be used: {error}")
-}
-
-/// For an easy posterior, on a kind of GPU or on the CPU.
-fn expected_seconds(model: &Model, options: &Options, gpu: Option<AdapterKind>) -> f64 {
-    let work = step_work(model);
-    let chains = budget::chains(options, model.dimension, work, gpu);
-    let gradients = budget::typical_gradients(options, model.dimension, chains);
-    match gpu {
-        Some(kind) => GPU_START_SECONDS + gradients / chains as f64 * gpu::step_seconds(model, chains, kind),
-        None => {
-            let cores = rayon::current_num_threads().min(chains.div_ceil(crate::machine::LANES));
-            gradients * work / (CORE_SPEED * cores as f64)
-        }
     }
 }
 

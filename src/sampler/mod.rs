@@ -13,6 +13,7 @@
 
 mod adapt;
 mod audit;
+mod auto;
 mod budget;
 mod chains;
 mod collect;
@@ -26,6 +27,7 @@ mod hmc;
 mod judge;
 mod nuts;
 mod options;
+mod rate;
 mod replace;
 mod run;
 mod search;
@@ -41,6 +43,7 @@ pub use self::density::density;
 use self::device::Hardware;
 use self::fit::Fit;
 pub use self::options::{Cancel, DEFAULT_ESS, Device, Options, Sampler};
+pub use self::rate::step_seconds;
 pub use self::run::{Densities, DeviceKind, DeviceUsed, Effort, Progress, Run, Transition, Work};
 pub use self::warmup::Warmup;
 use crate::error::Result;

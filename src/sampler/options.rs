@@ -65,6 +65,9 @@ pub struct Options {
     pub cancel: Cancel,
     /// A GPU that is already open, to start on unless `device` is [`Device::Cpu`].
     pub gpu: Option<gpu::Device>,
+    /// A GPU that is already open, to use if one is chosen. [`Options::opening_gpu`] sets it.
+    #[doc(hidden)]
+    pub spare_gpu: Option<gpu::Device>,
 }
 
 impl Cancel {

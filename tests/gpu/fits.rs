@@ -22,6 +22,7 @@ crate::tests![
     beyond_every_precision_the_fit_is_flagged_or_moves_to_the_cpu,
     densities_climb_to_the_precision_that_they_need,
     chains_resume_after_the_device_is_lost,
+    after_repeated_losses_auto_moves_to_the_cpu_and_gpu_gives_up,
     auto_never_takes_a_software_adapter,
 ];
 
@@ -152,6 +153,21 @@ fn chains_resume_after_the_device_is_lost(device: &Device) {
         assert_eq!(fit.run().device.kind, DeviceKind::Gpu);
         assert!(fit.run().notices.iter().any(|notice| notice.contains("resumed")), "{:?}", fit.run().notices);
     }
+}
+
+/// The device is lost again soon after each time that it is opened.
+fn after_repeated_losses_auto_moves_to_the_cpu_and_gpu_gives_up(device: &Device) {
+    let doomed =
+        || options(&crate::reopen(device, &gpu::Options { fault: Some((9, Fault::Lost)), ..Default::default() }));
+    let fit = fit(NORMAL, &Data::new(), &Options { device: manychain::Device::Auto, ..doomed() });
+    assert_moments(&fit, "x[2]", 2.0, 3.0);
+    let (run, told) = (fit.run(), |words| fit.run().notices.iter().any(|notice| notice.contains(words)));
+    assert_eq!((run.device.kind, run.device.precision), (DeviceKind::Cpu, Precision::Double));
+    assert!(told("opened again") && told("moved to the CPU"), "{:?}", run.notices);
+    assert!(run.device.reason.as_ref().is_some_and(|reason| reason.contains("the GPU failed")), "{:?}", run.device);
+
+    let error = Program::new(NORMAL).unwrap().sample(&Data::new(), &doomed()).err().unwrap();
+    assert_eq!(error.kind(), manychain::ErrorKind::Device);
 }
 
 fn auto_never_takes_a_software_adapter(device: &Device) {

@@ -1,5 +1,6 @@
 //! Tests that run real shaders. With no usable adapter they show as ignored, with the reason; in CI they fail.
 
+mod bench;
 mod benchmarks;
 mod checks;
 mod device;
@@ -29,6 +30,7 @@ macro_rules! tests {
 }
 
 const MODULES: &[&[Test]] = &[
+    bench::TESTS,
     benchmarks::TESTS,
     checks::TESTS,
     device::TESTS,

@@ -1,6 +1,7 @@
 //! The product through its public interfaces, on the CPU.
 
 mod api;
+mod bench;
 mod calibration;
 mod command;
 mod compiler;

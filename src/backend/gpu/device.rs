@@ -22,6 +22,8 @@ pub struct Options {
     pub tile: Option<Tile>,
     /// How many workgroups times leapfrog steps go in one submission, in place of as many as take 100 ms.
     pub submission_steps: Option<u32>,
+    /// A fault that the device meets after so many submissions, each time that it is opened.
+    pub fault: Option<(u64, Fault)>,
 }
 
 /// A way in which real devices fail.
@@ -125,7 +127,7 @@ impl Device {
             queue,
             failure,
             submissions: AtomicU64::new(0),
-            fault: OnceLock::new(),
+            fault: options.fault.map_or_else(OnceLock::new, OnceLock::from),
             spare_copies: Spares::default(),
         }));
         super::self_test::run(&device).await?;
