@@ -54,12 +54,13 @@ pub mod stan;
 pub use nalgebra::DMatrix;
 
 pub use self::api::{Advice, Bench, BenchOptions, Disagreement, Measured, Rate, Timing};
+pub use self::api::{Cells, Correlation, Dataset, Destination, Draws, Group, Intervals, NamedArray};
 pub use self::api::{DEFAULT_QUANTILES, Element, Error, Fit, Model, Program, Result, Selection, Summaries, Trace};
-pub use self::output::DeviceTest;
+pub use self::output::{DeviceTest, Overview, View};
 #[doc(inline)]
 pub use self::{
     backend::Precision,
-    data::{Column, Data, DecimalMark, Dimension, Labels, Table, Values},
+    data::{Column, Data, DataVariable, DecimalMark, Dimension, Labels, Table, Values},
     diagnostics::{Cause, Character, Layout, Problem, Quantile, Summary},
     error::ErrorKind,
     ir::{Origin, Variable},

@@ -1,51 +1,68 @@
-//! A finished run, read by Stan's names.
-//!
-//! A fit holds only unconstrained positions. Everything that has a name is generated from them when it is asked
-//! for, and each draw has its own random stream, so a value is the same however often it is generated.
+//! A finished run, fresh or opened from a store, read by Stan's names.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
+use serde_json::{Map, Value};
 
-use super::{Element, Error, Result, Selection};
-use crate::backend::cpu::{Generated, Runner};
-use crate::diagnostics::{Problem, Summariser, Summary};
-use crate::error;
-use crate::ir::{self, Origin, Variable};
-use crate::sampler::Run;
+use super::{DEFAULT_QUANTILES, Draws, Model, Program, Result, Selection, Summaries};
+use crate::data::{Data, DataVariable, Labels};
+use crate::diagnostics::{Problem, Summary};
+use crate::error::Error;
+use crate::ir::{Origin, Variable};
+use crate::sampler::{Cancel, Options, Run};
 use crate::stan::Sources;
 
-/// The probabilities of the quantiles that a summary has unless it is given others.
-pub const DEFAULT_QUANTILES: [f64; 3] = [0.05, 0.5, 0.95];
-/// Summarising holds from 512 MiB to 2 GiB of generated numbers at once.
-const HELD_NUMBERS: [usize; 2] = [1 << 26, 1 << 28];
-/// Each group of numbers costs a run of the whole program, so more are held rather than make more groups than this.
-const GROUPS: usize = 8;
-
-/// The draws of a model, and whether to trust them.
+/// The draws of a model, whether to trust them, and all that they were made from. It is cheap to clone.
+#[derive(Clone)]
 pub struct Fit {
-    model: Arc<ir::Model>,
-    sources: Arc<Sources>,
-    /// The runners of the model's `constrain` and `generate` programs.
-    constrainer: OnceLock<Runner>,
-    generator: OnceLock<Runner>,
-    run: Run,
+    pub(super) run: Arc<Run>,
+    pub(super) posterior: Draws,
+    pub(super) groups: BTreeMap<Group, Draws>,
+    pub(super) annotations: Map<String, Value>,
+    pub(super) options: Options,
+    pub(super) sources: Arc<Sources>,
+    pub(super) recipe: Recipe,
+    pub(super) data: Arc<[DataVariable]>,
+    /// An opened fit compiles its program only if that is asked for.
+    pub(super) model: OnceLock<Model>,
 }
 
-/// The summaries of some elements. They display as a table.
-#[derive(Clone, Debug)]
-pub struct Summaries<'a> {
-    /// Those of each summary's quantiles.
-    pub probabilities: Vec<f64>,
-    pub rows: Vec<(Element<'a>, Summary)>,
-    /// The start of what the program printed while it generated the draws' variables.
-    pub printed: String,
+/// What it takes to compile a fit's model again, besides its sources and data.
+#[derive(Clone)]
+pub(super) struct Recipe {
+    /// That of the transformed data block.
+    pub seed: u64,
+    pub is_prior: bool,
+    /// The data variables that the likelihood is of.
+    pub observed: Vec<String>,
+}
+
+/// Draws that a fit can carry besides its own. Each of their variables is named after an observed one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Group {
+    /// The log likelihood of each observation.
+    LogLikelihood,
+    /// The observations, simulated anew from each draw.
+    Replicates,
 }
 
 impl Fit {
-    pub(super) fn new(model: Arc<ir::Model>, sources: Arc<Sources>, run: Run) -> Self {
-        Self { model, sources, constrainer: OnceLock::new(), generator: OnceLock::new(), run }
+    pub(crate) fn new(model: Model, options: &Options, run: Run) -> Self {
+        let (run, sources) = (Arc::new(run), Arc::clone(model.program().sources()));
+        Self {
+            posterior: Draws::of_model(&model.ir, &run, &sources, &model.labels),
+            run,
+            groups: BTreeMap::new(),
+            annotations: Map::new(),
+            options: Options { cancel: Cancel::default(), gpu: None, ..options.clone() },
+            sources,
+            recipe: Recipe { seed: model.seed(), is_prior: false, observed: Vec::new() },
+            data: model.data_variables().into(),
+            model: model.into(),
+        }
     }
 
     /// Whether the diagnostics pass.
@@ -59,13 +76,65 @@ impl Fit {
     }
 
     /// The sampler's own record: the device, the chains, their unconstrained positions and their transitions.
+    ///
+    /// The positions have no coordinates in a run that was saved without some of its parameters.
     pub fn run(&self) -> &Run {
         &self.run
     }
 
+    /// What the fit was asked for.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Whether the likelihood was left out.
+    pub fn is_prior(&self) -> bool {
+        self.recipe.is_prior
+    }
+
     /// The parameters, transformed parameters and generated quantities, in the program's order.
     pub fn variables(&self) -> &[Variable] {
-        &self.model.variables
+        self.posterior.variables()
+    }
+
+    /// The names of the variables' dimensions, and their labels.
+    pub fn labels(&self) -> &Labels {
+        &self.posterior.labels
+    }
+
+    /// The name and text of each of the program's files, its own first.
+    pub fn program_files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.sources.files()
+    }
+
+    /// The values of a variable of the data or transformed data blocks.
+    pub fn data(&self, name: &str) -> Option<&DataVariable> {
+        self.data.iter().find(|variable| variable.name == name)
+    }
+
+    /// The data, then the transformed data.
+    pub fn data_variables(&self) -> &[DataVariable] {
+        &self.data
+    }
+
+    /// The model that was fitted. An opened fit compiles it at the first call.
+    pub fn model(&self) -> Result<&Model> {
+        if let Some(model) = self.model.get() {
+            return Ok(model);
+        }
+        let program = Program::check(Sources::clone(&self.sources))?;
+        let model = program.compile(&Data::of_variables(&self.data), self.recipe.seed)?;
+        Ok(self.model.get_or_init(|| model.with_labels(self.labels().clone())))
+    }
+
+    /// The draws of the program's variables.
+    pub fn posterior(&self) -> &Draws {
+        &self.posterior
+    }
+
+    /// The elements of the parameters that it holds.
+    pub fn parameters(&self) -> Selection {
+        Selection::parameters(self.variables()).intersection(self.posterior.held())
     }
 
     /// The draws of a variable (`beta`) or of a part of one (`beta[2]`).
@@ -73,16 +142,14 @@ impl Fit {
     /// Each row is a draw, in the order of [`Layout::index`](crate::Layout::index). Each column is an element, with
     /// the last index running fastest.
     pub fn draws(&self, name: &str) -> Result<DMatrix<f64>> {
-        let selection = Selection::named(self.variables(), &[name])?;
-        Ok(self.generate(selection.positions())?.values)
+        self.posterior.get(name)
     }
 
     /// The summary of one number, such as `sigma` or `beta[2]`. For many, [`summaries`](Self::summaries) is quicker.
     pub fn summary(&self, name: &str) -> Result<Summary> {
-        let selection = Selection::named(self.variables(), &[name])?;
+        let selection = self.posterior.select(&[name])?;
         if selection.len() != 1 {
-            let cause =
-                error::Error::usage(format!("`{name}` has {} elements, and a summary is of one", selection.len()));
+            let cause = Error::usage(format!("`{name}` has {} elements, and a summary is of one", selection.len()));
             return Err(cause.note("give its indexes, or call `summaries`").into());
         }
         Ok(self.summarise(&selection, &DEFAULT_QUANTILES)?.rows.remove(0).1)
@@ -90,83 +157,46 @@ impl Fit {
 
     /// The summaries of all the elements that go by these names, with quantiles at these probabilities.
     pub fn summaries(&self, names: &[impl AsRef<str>], probabilities: &[f64]) -> Result<Summaries<'_>> {
-        self.summarise(&Selection::named(self.variables(), names)?, probabilities)
+        self.summarise(&self.posterior.select(names)?, probabilities)
     }
 
     /// The summaries of a selection from this fit's model. However large it is, at most 2 GiB of its draws are held.
     pub fn summarise(&self, selection: &Selection, probabilities: &[f64]) -> Result<Summaries<'_>> {
-        let [least, most] = HELD_NUMBERS;
-        let group = selection.len().div_ceil(GROUPS).saturating_mul(self.run.layout.draws());
-        self.summarise_holding(group.clamp(least, most), selection, probabilities)
+        self.posterior.summarise(selection, probabilities)
     }
 
-    fn summarise_holding(&self, numbers: usize, selection: &Selection, probabilities: &[f64]) -> Result<Summaries<'_>> {
-        if let Some(wrong) = probabilities.iter().find(|probability| !(0.0..=1.0).contains(*probability)) {
-            return Err(error::Error::usage(format!("a quantile's probability is {wrong}, not from 0 to 1")).into());
-        }
-        if !selection.fits(self.variables()) {
-            return Err(error::Error::usage("the selection is from another model").into());
-        }
-        let summariser = Summariser::new(self.run.layout, probabilities);
-        let count = self.run.layout.draws();
-        let (mut summaries, mut printed) = (Vec::with_capacity(selection.len()), String::new());
-        let groups = selection.positions().chunks((numbers / count.max(1)).max(1));
-        // A program with no variables may still print or fail.
-        for group in groups.chain(selection.is_empty().then_some(&[][..])) {
-            let generated = self.generate(group)?;
-            printed = generated.printed;
-            let summarise = |column| summariser.summarise(&generated.values.as_slice()[column * count..][..count]);
-            summaries.par_extend((0..group.len()).into_par_iter().map(summarise));
-        }
-        let rows = selection.elements(self.variables()).zip(summaries).collect();
-        Ok(Summaries { probabilities: probabilities.to_vec(), rows, printed })
+    /// Has the fit carry draws that were derived from it, and save them with its own.
+    ///
+    /// # Panics
+    /// If their chains are not the fit's.
+    pub fn attach(&mut self, group: Group, draws: Draws) {
+        assert_eq!(draws.layout(), self.run.layout, "a group has a draw for each of the fit's");
+        self.groups.insert(group, draws);
     }
 
-    /// Runs every draw through the program, and keeps the elements at some positions of its output.
-    fn generate(&self, positions: &[usize]) -> Result<Generated> {
-        let located = |cause| Error::new(cause, &self.sources);
-        let generated =
-            self.runner(positions).generate(&self.run.draws, 0, self.run.seed, positions).map_err(located)?;
-        let Some((_, failure)) = generated.failures.first() else { return Ok(generated) };
-        let (failed, draws) = (generated.failures.len(), self.run.layout.draws());
-        let error = located(failure.clone().into()).note(format!("{failed} of the fit's {draws} draws failed"));
-        let error = error.note("the parameters alone can still be summarised, by naming only them");
-        Err(self
-            .problems()
-            .iter()
-            .fold(error, |error, problem| error.note(format!("the fit is at fault too: {problem}"))))
+    /// What was given to [`attach`](Self::attach).
+    pub fn group(&self, group: Group) -> Option<&Draws> {
+        self.groups.get(&group)
     }
 
-    /// Whoever leaves out all that is derived from the parameters does not wait for it.
-    fn runner(&self, positions: &[usize]) -> &Runner {
-        let derived = self.variables().iter().filter(|variable| variable.origin != Origin::Parameter);
-        let first_derived = derived.flat_map(|variable| variable.elements.clone()).next();
-        if first_derived.is_none_or(|first| positions.last() >= Some(&first)) {
-            self.generator.get_or_init(|| Runner::new(&self.model.generate))
-        } else {
-            self.constrainer.get_or_init(|| Runner::new(&self.model.constrain))
-        }
+    /// Has the fit carry a result or a remark, and save it.
+    pub fn annotate(&mut self, key: &str, value: Value) {
+        self.annotations.insert(key.to_owned(), value);
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use crate::{Data, Device, Options, Program};
+    /// What was given to [`annotate`](Self::annotate).
+    pub fn annotation(&self, key: &str) -> Option<&Value> {
+        self.annotations.get(key)
+    }
 
-    #[test]
-    fn summarising_in_groups_gives_what_summarising_at_once_does() {
-        let text = "parameters { real x; } model { x ~ std_normal(); }
-            generated quantities { array[7] real y = normal_rng(rep_vector(x, 7), 1); }";
-        let program = Program::new(text).unwrap();
-        let model = program.compile(&Data::new(), 1).unwrap();
-        let fit = model.sample(&Options { device: Device::Cpu, seed: 1, ..Options::default() }).unwrap();
-        let summaries = |numbers| {
-            let rows = fit.summarise_holding(numbers, &model.select_all(), &[0.5]).unwrap().rows;
-            rows.into_iter().map(|(element, summary)| (element.name(), summary)).collect::<Vec<_>>()
-        };
-        let at_once = summaries(usize::MAX);
-        assert_eq!(at_once.len(), 8);
-        assert_eq!(summaries(3 * fit.run.layout.draws()), at_once);
-        assert_eq!(summaries(1), at_once);
+    /// Whether the run has its unconstrained positions.
+    pub(crate) fn has_positions(&self) -> bool {
+        self.run.draws.nrows() == self.dimension()
+    }
+
+    /// The number of unconstrained coordinates.
+    pub(crate) fn dimension(&self) -> usize {
+        let parameters = self.variables().iter().filter(|variable| variable.origin == Origin::Parameter);
+        parameters.map(|variable| variable.coordinates.end).max().unwrap_or(0)
     }
 }

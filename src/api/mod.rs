@@ -1,15 +1,30 @@
 //! The library's face: a program, its compiled model, and a fit that is read by Stan's names.
 
 mod bench;
+mod correlations;
+mod datasets;
+mod destination;
+mod draws;
 mod error;
+mod expression;
 mod fit;
 mod model;
 mod program;
 mod selection;
+#[cfg(feature = "store")]
+mod store;
+mod summaries;
 
 pub use self::bench::{Advice, Bench, BenchOptions, Disagreement, Measured, Rate, Timing};
+pub use self::correlations::Correlation;
+pub use self::datasets::{Cells, Dataset, NamedArray};
+pub(crate) use self::destination::unwritable;
+pub use self::destination::{Belongs, Contents, Destination};
+pub use self::draws::Draws;
+pub(crate) use self::draws::{batch_length, batches};
 pub use self::error::{Error, Result};
-pub use self::fit::{DEFAULT_QUANTILES, Fit, Summaries};
+pub use self::fit::{Fit, Group};
 pub use self::model::{Model, Trace};
 pub use self::program::Program;
 pub use self::selection::{Element, Selection};
+pub use self::summaries::{DEFAULT_QUANTILES, Intervals, Summaries};

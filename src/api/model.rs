@@ -21,9 +21,9 @@ pub struct Model {
     program: Program,
     data: Arc<Data>,
     seed: u64,
-    labels: Arc<Labels>,
-    compiler: Arc<Compiler>,
-    ir: Arc<ir::Model>,
+    pub(super) labels: Arc<Labels>,
+    pub(super) compiler: Arc<Compiler>,
+    pub(super) ir: Arc<ir::Model>,
 }
 
 /// What the program says at one point.
@@ -84,7 +84,8 @@ impl Model {
 
     /// The elements that go by these names: whole variables (`line`), parts (`line[2]`) or numbers (`line[2,3]`).
     pub fn select(&self, names: &[impl AsRef<str>]) -> Result<Selection> {
-        Ok(Selection::named(self.variables(), names)?)
+        let names: Vec<_> = names.iter().map(|name| self.labels.indexed(name.as_ref())).collect();
+        Ok(Selection::named(self.variables(), &names)?)
     }
 
     /// Every element of every variable.
@@ -121,7 +122,7 @@ impl Model {
         options.validate()?;
         let run = sampler::sample(&self.ir, options, &mut watch).await;
         let run = run.map_err(|cause| self.program.error(cause))?;
-        Ok(Fit::new(Arc::clone(&self.ir), Arc::clone(self.program.sources()), run))
+        Ok(Fit::new(self.clone(), options, run))
     }
 
     /// The log density, with the Jacobian, and its gradient at unconstrained points, one in each column.

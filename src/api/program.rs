@@ -35,7 +35,7 @@ impl Program {
         Self::check(Sources::new("program", text))
     }
 
-    fn check(mut sources: Sources) -> Result<Self> {
+    pub(super) fn check(mut sources: Sources) -> Result<Self> {
         let tree = stan::check(&mut sources);
         let sources = Arc::new(sources);
         Ok(Self { tree: Arc::new(tree.map_err(|cause| Error::new(cause, &sources))?), sources })

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::error::{Error, Result};
-use crate::ir::Variable;
+use crate::ir::{Origin, Variable};
 
 /// Some of the elements of a model's variables, in the program's order. [`Model::select`](super::Model::select)
 /// makes one.
@@ -26,6 +26,32 @@ impl Element<'_> {
     pub fn name(&self) -> String {
         self.variable.element_name(self.offset)
     }
+
+    /// Its indexes, which count from zero.
+    pub fn indexes(&self) -> Vec<usize> {
+        let (mut indexes, mut rest) = (self.variable.sizes.clone(), self.offset);
+        for index in indexes.iter_mut().rev() {
+            (*index, rest) = (rest % *index, rest / *index);
+        }
+        indexes
+    }
+
+    pub(crate) fn position(&self) -> usize {
+        self.variable.elements.start + self.offset
+    }
+}
+
+impl<'a> FromIterator<Element<'a>> for Selection {
+    fn from_iter<I: IntoIterator<Item = Element<'a>>>(elements: I) -> Self {
+        Self::of(elements.into_iter().map(|element| element.position()..element.position() + 1))
+    }
+}
+
+/// Their union.
+impl FromIterator<Selection> for Selection {
+    fn from_iter<I: IntoIterator<Item = Selection>>(parts: I) -> Self {
+        Self::of(parts.into_iter().flat_map(|part| part.positions).map(|position| position..position + 1))
+    }
 }
 
 impl Selection {
@@ -38,6 +64,11 @@ impl Selection {
 
     pub(crate) fn all(variables: &[Variable]) -> Self {
         Self::of(variables.iter().map(|variable| variable.elements.clone()))
+    }
+
+    pub(crate) fn parameters(variables: &[Variable]) -> Self {
+        let parameters = variables.iter().filter(|variable| variable.origin == Origin::Parameter);
+        Self::of(parameters.map(|variable| variable.elements.clone()))
     }
 
     pub(crate) fn named(variables: &[Variable], names: &[impl AsRef<str>]) -> Result<Self> {
@@ -59,15 +90,36 @@ impl Selection {
         Self::of(self.positions.iter().chain(&other.positions).map(|&position| position..position + 1))
     }
 
+    /// The elements that are in both.
+    #[must_use]
+    pub fn intersection(&self, other: &Self) -> Self {
+        self.retaining(|position| other.contains(position))
+    }
+
+    pub(super) fn retaining(&self, keep: impl Fn(usize) -> bool) -> Self {
+        Self { positions: self.positions.iter().copied().filter(|&position| keep(position)).collect() }
+    }
+
+    pub(super) fn contains(&self, position: usize) -> bool {
+        self.positions.get(position) == Some(&position) || self.positions.binary_search(&position).is_ok()
+    }
+
+    /// Its positions in a range.
+    pub(crate) fn within(&self, range: &Range<usize>) -> &[usize] {
+        let [start, end] = [range.start, range.end].map(|limit| self.positions.partition_point(|&at| at < limit));
+        &self.positions[start..end]
+    }
+
     pub(super) fn fits(&self, variables: &[Variable]) -> bool {
         self.positions.last().is_none_or(|&last| variables.iter().any(|variable| variable.elements.contains(&last)))
     }
 
-    pub(super) fn positions(&self) -> &[usize] {
+    pub(crate) fn positions(&self) -> &[usize] {
         &self.positions
     }
 
-    pub(super) fn elements<'a>(&self, variables: &'a [Variable]) -> impl Iterator<Item = Element<'a>> {
+    /// Its elements, given the variables that it was chosen from.
+    pub fn elements<'a>(&self, variables: &'a [Variable]) -> impl Iterator<Item = Element<'a>> {
         self.positions.iter().map(|&position| {
             let variable = &variables[variables.partition_point(|variable| variable.elements.end <= position)];
             Element { variable, offset: position - variable.elements.start }
@@ -77,8 +129,12 @@ impl Selection {
 
 /// The elements that a name stands for. A tuple's name stands for all of its members.
 fn ranges(variables: &[Variable], text: &str) -> Result<Vec<Range<usize>>> {
+    if let Some(whole) = variables.iter().find(|variable| variable.name == text) {
+        return Ok(vec![whole.elements.clone()]);
+    }
     let (name, indexes) = split(text.trim()).ok_or_else(|| {
-        Error::usage(format!("cannot read the name `{text}`")).note("write a name such as `beta` or `line[1,3]`")
+        Error::usage(format!("cannot read the name `{text}`"))
+            .note("write a name such as `beta` or `line[1,3]`; a label is spelt as the table shows it")
     })?;
     let is_named = |variable: &&Variable| {
         variable.name.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))

@@ -4,9 +4,12 @@ mod bench;
 mod check;
 mod density;
 mod devices;
+mod export;
 mod inputs;
 mod sample;
+mod saved;
 mod shown;
+mod summary;
 mod terminal;
 mod tuning;
 
@@ -39,6 +42,10 @@ enum Command {
     /// Fit a model, and print a summary with a verdict
     #[command(after_help = EXIT_STATUSES)]
     Sample(sample::Sample),
+    /// Summarise a saved run, or Stan expressions over its draws
+    Summary(summary::Summary),
+    /// Write a saved run's draws as one tidy CSV, or as Stan CSV
+    Export(export::Export),
     /// Print the log density and its gradient at unconstrained points
     Density(density::Density),
     /// Parse and type-check a program; with data, compile it too
@@ -75,6 +82,8 @@ pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
     let Arguments { command, format } = Arguments::parse_from(arguments);
     let exit = match command {
         Command::Sample(arguments) => sample::run(&arguments, format),
+        Command::Summary(arguments) => summary::run(&arguments, format),
+        Command::Export(arguments) => export::run(&arguments, format),
         Command::Density(arguments) => density::run(&arguments, format),
         Command::Bench(arguments) => bench::run(&arguments, format),
         Command::Check(arguments) => check::run(&arguments, format),

@@ -3,11 +3,11 @@
 use clap::Args;
 
 use super::inputs::Inputs;
-use super::shown::Shown;
-use super::terminal::{Status, cancel_on_interrupt, echo, say, show};
+use super::saved::{Saved, save};
+use super::summary::{Asked, present};
+use super::terminal::{Status, cancel_on_interrupt, echo};
 use super::tuning::Tuning;
-use super::{Exit, Format, judged};
-use crate::output::{FitReport, abridged};
+use super::{Exit, Format};
 use crate::{Fit, Model, Result};
 
 #[derive(Args)]
@@ -18,16 +18,18 @@ pub struct Sample {
     #[command(flatten, next_help_heading = "Sampling (chosen automatically if left out)")]
     tuning: Tuning,
     #[command(flatten)]
-    shown: Shown,
+    asked: Asked,
+    #[command(flatten)]
+    saved: Saved,
 }
 
 pub fn run(arguments: &Sample, format: Format) -> Result<Exit> {
     let mut options = arguments.tuning.options(&arguments.inputs)?;
+    let destination = arguments.saved.claim()?;
     let program = arguments.inputs.read()?;
     let seed = options.seed;
     let model = options.opening_gpu(arguments.inputs.is_large(), || arguments.inputs.compile(&program, seed))?;
-    let names = arguments.shown.variables();
-    let named = if names.is_empty() { None } else { Some(model.select(&names)?) };
+    let named = arguments.asked.check(&model)?;
     options.init = arguments.tuning.start(&model)?;
     let seeded = |error: crate::Error| error.note(format!("the seed was {}", options.seed));
 
@@ -35,24 +37,14 @@ pub fn run(arguments: &Sample, format: Format) -> Result<Exit> {
     let status = Status::new("Starting");
     let fit = model.sample_watched(&options, |progress| status.update(progress)).map_err(seeded)?;
     drop(status);
-    // From here on there is nothing to keep, so Ctrl-C ends the process.
+    // From here on Ctrl-C ends the process.
     options.cancel.cancel();
 
-    let is_abridged = named.is_none() && format == Format::Table;
-    let selection = named.unwrap_or_else(|| if is_abridged { abridged(&model, &fit) } else { model.select_all() });
-    let status =
-        Status::new(if names.is_empty() { "Summarising (--variables makes this quicker)" } else { "Summarising" });
-    let summaries = fit.summarise(&selection, &arguments.shown.probabilities()).map_err(seeded)?;
-    drop(status);
+    // A fit that cannot be saved is still shown.
+    let saved = destination.map_or(Ok(()), |destination| save(&destination, &fit, named.as_ref()));
     echo_model_block(&model, &fit)?;
-    echo(&summaries.printed);
-
-    let report = FitReport { fit: &fit, summaries: &summaries, abridged: is_abridged };
-    show(&report, format)?;
-    if format == Format::Csv || (format == Format::Json && !fit.converged()) {
-        say(&report.account());
-    }
-    Ok(judged(fit.problems()))
+    let exit = present(&fit, &arguments.asked, format);
+    saved.and(exit).map_err(seeded)
 }
 
 /// The chains run the model block in silence, so what it prints is shown for one draw.

@@ -2,13 +2,19 @@
 
 use clap::Args;
 
-use crate::DEFAULT_QUANTILES;
+use crate::{DEFAULT_QUANTILES, Result, Selection};
+
+#[derive(Args)]
+pub struct Named {
+    /// Only these, such as beta,line[1,3]; all parameters are still judged
+    #[arg(long, value_name = "NAME,...", help_heading = "Output", value_parser = names)]
+    variables: Vec<Names>,
+}
 
 #[derive(Args)]
 pub struct Shown {
-    /// Summarise only these, such as beta,line[1,3]; all parameters are still judged
-    #[arg(long, value_name = "NAME,...", help_heading = "Output", value_parser = names)]
-    variables: Vec<Names>,
+    #[command(flatten)]
+    pub named: Named,
     /// The probabilities of the quantiles [default: 0.05,0.5,0.95]
     #[arg(long, value_name = "P,...", help_heading = "Output", value_delimiter = ',', value_parser = probability)]
     quantiles: Vec<f64>,
@@ -17,11 +23,18 @@ pub struct Shown {
 #[derive(Clone)]
 struct Names(Vec<String>);
 
-impl Shown {
-    pub fn variables(&self) -> Vec<&String> {
+impl Named {
+    pub fn names(&self) -> Vec<&String> {
         self.variables.iter().flat_map(|names| &names.0).collect()
     }
 
+    /// The named elements, unless none are named.
+    pub fn select(&self, select: impl FnOnce(&[&String]) -> Result<Selection>) -> Result<Option<Selection>> {
+        (!self.variables.is_empty()).then(|| select(&self.names())).transpose()
+    }
+}
+
+impl Shown {
     /// Ascending, and each once.
     pub fn probabilities(&self) -> Vec<f64> {
         let mut probabilities =

@@ -9,6 +9,7 @@ mod fit;
 mod json;
 mod labels;
 mod table;
+mod variable;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -22,6 +23,7 @@ use self::array::{Array, Builder, Elements};
 pub use self::array::{Values, element_name};
 pub use self::labels::{Dimension, Labels};
 pub use self::table::{Column, DecimalMark, Table};
+pub use self::variable::DataVariable;
 use crate::error::{Error, Result, nearest};
 use crate::stan::tree::Program;
 

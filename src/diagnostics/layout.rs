@@ -24,6 +24,11 @@ impl Layout {
         iteration * self.chains + chain
     }
 
+    /// The indexes of some draws, given their places when one whole chain follows another.
+    pub fn by_chain(self, places: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
+        places.map(move |place| self.index(place / self.iterations, place % self.iterations))
+    }
+
     pub fn superchain_of(&self, chain: usize) -> usize {
         chain * self.superchains / self.chains
     }

@@ -56,7 +56,7 @@ impl Variable {
     pub fn element_name(&self, offset: usize) -> String {
         let ends = self.members.iter().copied().chain([self.sizes.len()]);
         let (mut start, mut parts) = (0, Vec::new());
-        for (part, end) in self.name.split('.').zip(ends) {
+        for (part, end) in self.name.splitn(self.members.len() + 1, '.').zip(ends) {
             let inner: usize = self.sizes[end..].iter().product();
             parts.push(crate::data::element_name(part, &self.sizes[start..end], offset / inner.max(1)));
             start = end;

@@ -6,6 +6,7 @@
 mod calls;
 mod declarations;
 mod density;
+mod derived;
 mod expressions;
 mod higher_order;
 mod indexing;
@@ -24,6 +25,7 @@ mod views;
 use std::sync::Arc;
 
 use self::declarations::{outermost, shape};
+pub use self::derived::{Derived, derive};
 use self::known::{Constant, Known};
 use self::lowerer::{Density, Lowerer};
 use self::parameters::Layout;

@@ -1,29 +1,99 @@
 //! The result of a fit: how it ran, its summaries, and the verdict.
 
+use std::fmt;
+use std::io::{self, Write};
+
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::digits::{counted, grouped};
+use super::digits::{counted, grouped, plain};
 use super::grid::paragraph;
 use super::{Report, csv_number, device_json, device_line, strings, summaries};
-use crate::api::{Fit, Summaries};
+use crate::api::{Correlation, DEFAULT_QUANTILES, Draws, Fit, Result, Selection, Summaries};
 use crate::diagnostics::{Character, Quantile, Summary};
+use crate::ir::Variable;
 use crate::sampler::{Run, Sampler};
 
-pub struct FitReport<'a> {
-    pub fit: &'a Fit,
-    pub summaries: &'a Summaries<'a>,
-    /// Whether the summaries are those of [`abridged`](super::abridged).
-    pub abridged: bool,
+/// A correlation of this size is pointed out, if it is also this many standard errors from none.
+const STRONG_CORRELATION: f64 = 0.45;
+const CORRELATION_NOISE: f64 = 4.0;
+const NAMED_CORRELATIONS: usize = 5;
+
+/// What an [`Overview`] shows.
+#[derive(Clone)]
+pub struct View<'a> {
+    /// By default, all that the fit holds.
+    pub selection: Option<Selection>,
+    /// What [`Fit::evaluate`] gave. Their rows come last.
+    pub expressions: &'a [Draws],
+    /// Those of the quantiles.
+    pub probabilities: Vec<f64>,
+    /// The probability of a highest-density interval.
+    pub hdi: Option<f64>,
+    /// With no selection, whether to keep only the start of each long variable, as the command's table does.
+    pub short: bool,
 }
 
-impl FitReport<'_> {
+impl Default for View<'_> {
+    fn default() -> Self {
+        Self { selection: None, expressions: &[], probabilities: DEFAULT_QUANTILES.into(), hdi: None, short: false }
+    }
+}
+
+/// What the command says of a fit. It displays as the command's table.
+pub struct Overview<'a> {
+    pub fit: &'a Fit,
+    pub summaries: Summaries<'a>,
+    /// The strong ones among the selected parameters, the strongest first.
+    pub correlations: Vec<Correlation<'a>>,
+    /// Whether elements were left out to keep it short.
+    abridged: bool,
+}
+
+impl Fit {
+    /// How the fit ran, its summaries, its strong correlations and its verdict.
+    pub fn overview<'a>(&'a self, view: View<'a>) -> Result<Overview<'a>> {
+        let View { selection, expressions, probabilities, hdi, short } = view;
+        let abridged = (short && selection.is_none()).then(|| summaries::abridged(self));
+        let selection = selection.as_ref().unwrap_or(self.posterior().held());
+        let mut summaries =
+            self.posterior().summarise_with(abridged.as_ref().unwrap_or(selection), &probabilities, hdi)?;
+        let parameters = summaries.rows.iter().filter(|(element, _)| !element.variable.coordinates.is_empty());
+        let ess = parameters.filter_map(|(_, summary)| summary.ess_bulk).reduce(f64::min).unwrap_or(0.0);
+        let least = STRONG_CORRELATION.max((CORRELATION_NOISE / ess.sqrt()).tanh());
+        let mut correlations = self.correlations(selection)?;
+        correlations.retain(|correlation| correlation.coefficient.abs() > least);
+        for draws in expressions {
+            summaries.append(draws.summarise_with(draws.held(), &probabilities, hdi)?);
+        }
+        let abridged = abridged.is_some_and(|shown| shown.len() < selection.len());
+        Ok(Overview { fit: self, summaries, correlations, abridged })
+    }
+}
+
+impl fmt::Display for Overview<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.table())
+    }
+}
+
+impl Overview<'_> {
+    /// Writes the command's JSON.
+    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+        Report::write_json(self, &mut out)
+    }
+
+    /// Writes the command's CSV, which has a row for each summary.
+    pub fn write_csv(&self, mut out: impl Write) -> io::Result<()> {
+        Report::write_csv(self, &mut out)
+    }
+
     /// Everything but the summaries.
     pub fn account(&self) -> String {
         format!("{}\n{}", self.heading(), self.verdict())
     }
 
-    fn heading(&self) -> String {
+    pub(super) fn heading(&self) -> String {
         let Run { layout, effort, seed, thinning, sampler, device, .. } = self.fit.run();
         let chains = counted(layout.chains, "chain", "chains");
         let draws = counted(layout.iterations, "draw", "draws");
@@ -57,14 +127,14 @@ impl FitReport<'_> {
     }
 
     /// Why some figures are missing.
-    fn notes(&self) -> Vec<String> {
+    pub(super) fn notes(&self) -> Vec<String> {
         let reasons = [
             (Character::HeavyTailed, "the tails are too heavy for them. The quantiles hold."),
             (Character::NotFinite, "some draws are infinite or NaN."),
         ];
         let note = |(character, reason)| {
             let rows = self.summaries.rows.iter().filter(|(_, summary)| summary.character == character);
-            let names: Vec<String> = rows.clone().take(3).map(|(element, _)| element.name()).collect();
+            let names: Vec<String> = rows.clone().take(3).map(|(element, _)| self.summaries.label(element)).collect();
             let others = match rows.count() - names.len() {
                 0 => String::new(),
                 more => format!(" and {} more", grouped(more)),
@@ -93,25 +163,51 @@ impl FitReport<'_> {
         let mut legend = format!(
             "mcse is the Monte Carlo error of the mean, and mcse_q the largest of the quantiles'. R-hat is {rhat}."
         );
-        let elements: usize = self.fit.variables().iter().map(|variable| variable.elements.len()).sum();
-        if self.abridged && self.summaries.rows.len() < elements {
+        if let Some(intervals) = &self.summaries.intervals {
+            legend += &format!(
+                "\nhdi_low to hdi_high is the shortest interval with {}% of the draws.",
+                plain(100.0 * intervals.probability)
+            );
+        }
+        if self.abridged {
             legend += &format!(
                 "\n{} of {} rows are shown. --variables NAME shows all of one variable, and --format csv of all.",
                 grouped(self.summaries.rows.len()),
-                grouped(elements),
+                grouped(self.fit.posterior().held().len()),
             );
         }
         legend
     }
+
+    /// A sentence on the strongest correlations, if any are strong.
+    pub(super) fn correlated(&self) -> Option<String> {
+        let pair = |Correlation { elements, coefficient }: &Correlation<'_>| {
+            let [first, second] = elements.map(|element| self.summaries.label(&element));
+            format!("{first} with {second} ({coefficient:+.2})")
+        };
+        let pairs: Vec<_> = self.correlations.iter().take(NAMED_CORRELATIONS).map(pair).collect();
+        let others = if self.correlations.len() > pairs.len() { ", and others" } else { "" };
+        let advice = "Read these together: a sum or a difference may be better known than its parts suggest, and \
+                      --expression summarises one.";
+        (!pairs.is_empty()).then(|| format!("Strong posterior correlations: {}{others}. {advice}", pairs.join(", ")))
+    }
+
+    /// How many elements of a variable a short table leaves out.
+    fn left_out(&self, variable: &Variable, shown: usize) -> usize {
+        let is_own = self.fit.variables().as_ptr_range().contains(&std::ptr::from_ref(variable));
+        if self.abridged && is_own { self.fit.posterior().held().within(&variable.elements).len() - shown } else { 0 }
+    }
 }
 
-impl Report for FitReport<'_> {
+impl Report for Overview<'_> {
     fn table(&self) -> String {
         if !self.has_draws() || self.summaries.rows.is_empty() {
             return self.account();
         }
-        let table = summaries::table(self.summaries, self.abridged);
-        [self.heading(), table, self.legend(), self.verdict()].join("\n\n")
+        let table = summaries::table(&self.summaries, |variable, shown| self.left_out(variable, shown));
+        let correlated = self.correlated().map(|sentence| paragraph("", &sentence));
+        let parts = [self.heading(), table, self.legend()].into_iter().chain(correlated).chain([self.verdict()]);
+        parts.collect::<Vec<_>>().join("\n\n")
     }
 
     fn json(&self) -> impl Serialize {
@@ -134,7 +230,8 @@ impl Report for FitReport<'_> {
             acceptance: self.acceptance(),
             divergences: self.divergences(),
             gradients: run.effort.warmup.gradients + run.effort.sampling.gradients,
-            variables: self.summaries,
+            correlations: self.correlations.iter().map(correlation_json).collect(),
+            variables: &self.summaries,
         }
     }
 
@@ -143,14 +240,21 @@ impl Report for FitReport<'_> {
         let mut header = strings(["variable", "mean", "sd", "mcse_mean", "ess_bulk", "ess_tail", "rhat"]);
         header.extend(probabilities.iter().map(|probability| format!("q{probability}")));
         header.extend(probabilities.iter().map(|probability| format!("mcse_q{probability}")));
-        std::iter::once(header).chain(self.summaries.rows.iter().map(|(element, summary)| {
+        let intervals = self.summaries.intervals.as_ref();
+        header.extend(intervals.iter().flat_map(|_| strings(["hdi_low", "hdi_high"])));
+        std::iter::once(header).chain(self.summaries.rows.iter().enumerate().map(move |(row, (element, summary))| {
             let Summary { mean, sd, mcse_mean, ess_bulk, ess_tail, rhat, ref quantiles, .. } = *summary;
             let figures = [mean, sd, mcse_mean, ess_bulk, ess_tail, rhat].into_iter();
             let figures = figures.chain(quantiles.iter().map(|quantile| Some(quantile.value)));
             let figures = figures.chain(quantiles.iter().map(|quantile| quantile.mcse));
+            let figures = figures.chain(intervals.iter().flat_map(|intervals| intervals.bounds[row].map(Some)));
             std::iter::once(element.name()).chain(figures.map(csv_number)).collect()
         }))
     }
+}
+
+fn correlation_json(correlation: &Correlation<'_>) -> Value {
+    json!({"variables": correlation.elements.map(|element| element.name()), "correlation": correlation.coefficient})
 }
 
 #[derive(Serialize)]
@@ -168,22 +272,31 @@ struct FitJson<'a> {
     acceptance: f64,
     divergences: usize,
     gradients: u64,
+    correlations: Vec<Value>,
     #[serde(serialize_with = "variables_json")]
     variables: &'a Summaries<'a>,
 }
 
 /// Streams the variables, since there may be millions.
 fn variables_json<S: Serializer>(summaries: &Summaries<'_>, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(summaries.rows.iter().map(|(element, summary)| {
+    serializer.collect_map(summaries.rows.iter().enumerate().map(|(row, (element, summary))| {
         let Summary { mean, sd, mcse_mean, ess_bulk, ess_tail, rhat, quantiles, .. } = summary;
         let by_probability = |figure: fn(&Quantile) -> Value| -> Map<_, _> {
             quantiles.iter().map(|quantile| (quantile.probability.to_string(), figure(quantile))).collect()
         };
-        let figures = json!({
+        let mut figures = json!({
             "mean": mean, "sd": sd, "mcse_mean": mcse_mean, "ess_bulk": ess_bulk, "ess_tail": ess_tail, "rhat": rhat,
             "quantiles": by_probability(|quantile| quantile.value.into()),
             "mcse_quantiles": by_probability(|quantile| quantile.mcse.into()),
         });
-        (element.name(), figures)
+        if let Some(intervals) = &summaries.intervals {
+            let [low, high] = intervals.bounds[row];
+            figures["hdi"] = json!({"probability": intervals.probability, "low": low, "high": high});
+        }
+        let (name, label) = (element.name(), summaries.label(element));
+        if label != name {
+            figures["label"] = label.into();
+        }
+        (name, figures)
     }))
 }

@@ -5,9 +5,11 @@ mod density;
 mod device_test;
 mod devices;
 mod digits;
+mod export;
 mod fit;
 mod grid;
 mod program;
+mod stan_csv;
 mod summaries;
 
 use std::io::{self, Write};
@@ -17,9 +19,8 @@ use serde_json::{Value, json};
 
 pub use self::device_test::DeviceTest;
 pub use self::devices::Devices;
-pub use self::fit::FitReport;
+pub use self::fit::{Overview, View};
 pub use self::program::CheckReport;
-pub use self::summaries::abridged;
 use crate::sampler::DeviceUsed;
 
 /// A command's result, in each of the three formats.

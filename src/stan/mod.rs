@@ -22,7 +22,7 @@ pub mod walk;
 
 pub use library::Library;
 pub use signatures::{builtin_names, is_builtin};
-pub use sources::{Location, Sources};
+pub use sources::{Include, Location, Sources};
 
 use crate::error::Result;
 
@@ -40,4 +40,21 @@ pub fn check(sources: &mut Sources) -> Result<tree::Program> {
     let mut parser = parser::Parser::new(sources, &tokens);
     let program = if sources.holds_only_functions() { parser.bare_functions()? } else { parser.program()? };
     checker::program(&program)
+}
+
+/// An expression, and the program at whose end it stands.
+pub struct Expression {
+    pub program: tree::Program,
+    pub value: tree::Expr,
+    /// Those that it reads.
+    pub variables: Vec<tree::VariableId>,
+}
+
+/// Parses and type-checks an expression as if it ended a program's generated quantities. It is added to `sources`.
+pub fn check_expression(sources: &mut Sources, text: &str) -> Result<Expression> {
+    let tokens = include::tokens(sources)?;
+    let span = sources.append("expression", text);
+    let program = parser::Parser::new(sources, &tokens).program()?;
+    let value = parser::Parser::new(sources, &lexer::tokens(sources.text(span), span)?).lone_expression()?;
+    checker::expression_after(&program, &value)
 }

@@ -16,6 +16,16 @@ use crate::error::{Error, ErrorKind, FileId, Result, Span};
 pub struct Sources {
     files: Vec<File>,
     include_directories: Vec<PathBuf>,
+    includes: Vec<Include>,
+}
+
+/// Which file an `#include` was found to name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Include {
+    /// The file that it is in.
+    pub within: FileId,
+    pub name: String,
+    pub file: FileId,
 }
 
 #[derive(Clone, Debug)]
@@ -77,7 +87,23 @@ impl Sources {
     }
 
     fn of(files: Vec<File>) -> Self {
-        Self { files, include_directories: Vec::new() }
+        Self { files, include_directories: Vec::new(), includes: Vec::new() }
+    }
+
+    /// Sources again from their [`files`](Self::files) and [`includes`](Self::includes). They read nothing more.
+    pub fn restored(files: impl IntoIterator<Item = (String, String)>, includes: Vec<Include>) -> Self {
+        Self { includes, ..Self::of(files.into_iter().map(|(name, text)| File::new(name, text.into())).collect()) }
+    }
+
+    pub fn includes(&self) -> &[Include] {
+        &self.includes
+    }
+
+    /// Adds a text that is no part of the program, and gives its span.
+    pub(super) fn append(&mut self, name: &str, text: &str) -> Span {
+        self.files.push(File::new(name.to_owned(), text.to_owned().into()));
+        let file = self.files.len() as FileId - 1;
+        Span { file, start: 0, end: self.file_text(file).len() as u32 }
     }
 
     /// `#include` looks in these directories in order, then beside the program, then beside the including file.
@@ -133,6 +159,15 @@ impl Sources {
 
     /// The file that the `#include` at `directive` names, read if it is new.
     pub(super) fn include(&mut self, name: &str, directive: Span) -> Result<FileId> {
+        if let Some(known) = self.includes.iter().find(|known| known.within == directive.file && known.name == name) {
+            return Ok(known.file);
+        }
+        let file = self.find(name, directive)?;
+        self.includes.push(Include { within: directive.file, name: name.to_owned(), file });
+        Ok(file)
+    }
+
+    fn find(&mut self, name: &str, directive: Span) -> Result<FileId> {
         let beside = [0, directive.file as usize].map(|file| self.files[file].folder.as_ref());
         let mut folders: Vec<_> = self.include_directories.iter().chain(beside.into_iter().flatten()).collect();
         folders.dedup();

@@ -108,7 +108,19 @@ impl Runner {
         seed: u64,
         kept: &[usize],
     ) -> Result<Generated> {
-        let (draws, width) = (positions.ncols(), self.code.width());
+        self.generate_at(positions, |row| (row, first_draw + row), positions.ncols(), seed, kept)
+    }
+
+    /// The same for any draws in any order: `locate` gives each one's column and number.
+    pub fn generate_at(
+        &self,
+        positions: &DMatrix<f64>,
+        locate: impl Fn(usize) -> (usize, usize) + Sync,
+        draws: usize,
+        seed: u64,
+        kept: &[usize],
+    ) -> Result<Generated> {
+        let width = self.code.width();
         let share = draws.div_ceil(4 * rayon::current_num_threads()).max(1).next_multiple_of(width);
         let mut values = DMatrix::zeros(draws, kept.len());
         let mut jobs: Vec<_> = cut(0..draws, share).map(|rows| (rows, Vec::with_capacity(kept.len()))).collect();
@@ -116,15 +128,14 @@ impl Runner {
             jobs.iter_mut().zip(element.chunks_mut(share)).for_each(|((_, parts), part)| parts.push(part));
         }
         // Mixing the seed keeps the draws of neighbouring seeds from sharing their numbers.
-        let first_seed = Xoshiro256PlusPlus::seed_from_u64(seed).next_u64().wrapping_add(first_draw as u64);
+        let first_seed = Xoshiro256PlusPlus::seed_from_u64(seed).next_u64();
         let remarks = self.in_parallel(jobs, |machine, (rows, mut parts)| {
             let mut remarks = Remarks::default();
             for block in cut(rows.clone(), width) {
-                block
-                    .clone()
-                    .enumerate()
-                    .for_each(|(lane, row)| machine.seed(lane, first_seed.wrapping_add(row as u64)));
-                run(machine, positions, block.clone());
+                for (lane, row) in block.clone().enumerate() {
+                    machine.seed(lane, first_seed.wrapping_add(locate(row).1 as u64));
+                }
+                run(machine, positions, block.clone().map(|row| locate(row).0));
                 remarks.collect(machine, block.clone());
                 keep(machine, kept, &mut parts, block.start - rows.start..block.end - rows.start);
             }
@@ -178,11 +189,12 @@ fn cut(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>>
     range.clone().step_by(length).map(move |start| start..range.end.min(start + length))
 }
 
-fn run(machine: &mut Machine, positions: &DMatrix<f64>, columns: Range<usize>) {
-    for (lane, column) in columns.clone().enumerate() {
+fn run(machine: &mut Machine, positions: &DMatrix<f64>, columns: impl ExactSizeIterator<Item = usize>) {
+    let lanes = first_lanes(columns.len());
+    for (lane, column) in columns.enumerate() {
         machine.set_input(lane, positions.column(column).iter().copied());
     }
-    machine.run(first_lanes(columns.len()));
+    machine.run(lanes);
 }
 
 fn keep(machine: &Machine, elements: &[usize], parts: &mut [&mut [f64]], rows: Range<usize>) {

@@ -12,11 +12,22 @@ use rustc_hash::FxHashMap;
 
 use super::syntax::{self, Block, Name, Suffix};
 use super::tree::{Declaration, Expr, Function, Program, Stmt, StmtKind, Type, Variable, VariableId};
-use super::{Library, limits};
+use super::{Expression, Library, limits};
 use crate::error::{Error, Result, Span};
 use function::UserFunctions;
 
 pub fn program(syntax: &syntax::Program) -> Result<Program> {
+    Ok(program_then(syntax, None)?.0)
+}
+
+/// Checks an expression in the scope that a program's generated quantities end with.
+pub fn expression_after(syntax: &syntax::Program, value: &syntax::Expr) -> Result<Expression> {
+    let (program, value) = program_then(syntax, Some(value))?;
+    let value = value.expect("an expression was given");
+    Ok(Expression { program, variables: expression::variables_in(&value, |_| true).collect(), value })
+}
+
+fn program_then(syntax: &syntax::Program, after: Option<&syntax::Expr>) -> Result<(Program, Option<Expr>)> {
     let user = UserFunctions::new(&syntax.functions)?;
     let mut checker = Checker::new(&user, None);
     let functions = user.definitions().map(|function| checker.function(function)).collect::<Result<_>>()?;
@@ -29,7 +40,9 @@ pub fn program(syntax: &syntax::Program) -> Result<Program> {
         };
     }
     let [_, data, transformed_data, parameters, transformed_parameters, model, generated_quantities] = blocks;
-    Ok(Program {
+    checker.block = Block::GeneratedQuantities;
+    let after = after.map(|value| checker.expression(value)).transpose()?;
+    let program = Program {
         functions,
         variables: checker.variables,
         data: declarations(data),
@@ -39,7 +52,8 @@ pub fn program(syntax: &syntax::Program) -> Result<Program> {
         model,
         generated_quantities,
         reads_target: checker.reads_target,
-    })
+    };
+    Ok((program, after))
 }
 
 /// Checks the overloads of one name.

@@ -5,7 +5,7 @@ mod expression;
 mod statement;
 
 use super::lexer::{Kind, Token};
-use super::syntax::{Block, Function, Name, Parameter, Program, join};
+use super::syntax::{Block, Expr, Function, Name, Parameter, Program, join};
 use super::tree::Type;
 use super::types::listed;
 use super::{Sources, limits};
@@ -62,6 +62,12 @@ impl<'a> Parser<'a> {
             program.functions.push(self.function()?);
         }
         Ok(program)
+    }
+
+    /// An expression with nothing after it.
+    pub fn lone_expression(&mut self) -> Result<Expr> {
+        let expression = self.expression()?;
+        if self.token().kind == Kind::End { Ok(expression) } else { Err(self.expected("the end of the expression")) }
     }
 
     fn block_here(&self) -> Option<Block> {

@@ -1,0 +1,67 @@
+//! `manychain export`: a saved run's draws as CSV, for other programs.
+
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::shown::Named;
+use super::terminal::{Status, say};
+use super::{Exit, Format, judged};
+use crate::api::unwritable;
+use crate::error::Error;
+use crate::{Fit, Result, Selection};
+
+#[derive(Args)]
+pub struct Export {
+    /// A folder that --output wrote
+    #[arg(value_name = "RUN")]
+    run: PathBuf,
+    /// Write the CSV to a new file, not to standard output
+    #[arg(long, value_name = "FILE.csv", group = "place")]
+    output: Option<PathBuf>,
+    /// Write Stan CSV instead, in a new folder that CmdStanPy opens
+    #[arg(long, value_name = "FOLDER", group = "place")]
+    stan_csv: Option<PathBuf>,
+    /// Let --output or --stan-csv replace an earlier export
+    #[arg(long, requires = "place")]
+    overwrite: bool,
+    #[command(flatten)]
+    named: Named,
+}
+
+pub fn run(arguments: &Export, format: Format) -> Result<Exit> {
+    let Export { run, output, stan_csv, overwrite, named } = arguments;
+    if format == Format::Json {
+        return Err(Error::usage("`export` writes CSV, so it cannot take --format json").into());
+    }
+    let fit = Fit::open(run)?;
+    let named = named.select(|names| fit.posterior().select(names))?;
+    let selection = named.as_ref().unwrap_or(fit.posterior().held());
+    let status = (output.is_some() || stan_csv.is_some()).then(|| Status::new("Exporting"));
+    match (output, stan_csv) {
+        (Some(path), _) => write_file(&fit, selection, path, *overwrite)?,
+        (_, Some(folder)) => fit.save_stan_csv(selection, folder, *overwrite)?,
+        _ => fit.write_csv(selection, BufWriter::new(io::stdout().lock()))?,
+    }
+    drop(status);
+    fit.problems().iter().for_each(|problem| say(&format!("Do not trust these draws. {problem}")));
+    Ok(judged(fit.problems()))
+}
+
+/// The file appears whole or not at all.
+fn write_file(fit: &Fit, selection: &Selection, path: &Path, overwrite: bool) -> Result<()> {
+    let failed = |cause: io::Error| unwritable(path, cause.kind());
+    if path.exists() && !(overwrite && path.is_file()) {
+        let note = if path.is_file() { "add --overwrite to replace it" } else { "--output names a file" };
+        return Err(Error::data(format!("{} already exists", path.display())).note(note).into());
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
+    let mut builder = tempfile::Builder::new();
+    let partial = builder
+        .prefix("manychain-partial-")
+        .make_in(path.parent().unwrap_or(&path), |path| std::fs::File::create_new(path));
+    let partial = partial.map_err(failed)?;
+    fit.write_csv(selection, BufWriter::new(partial.as_file()))?;
+    partial.persist(&path).map(drop).map_err(|failure| failed(failure.error))
+}
