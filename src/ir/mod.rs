@@ -182,6 +182,11 @@ pub enum Role {
     Input {
         size: usize,
     },
+    /// The reals that differ between the settings of a sweep, in one dimension. They are never written, and have no
+    /// derivative. A GPU reads them as they are, and the CPU after [`Model::at_setting`] has made them a table.
+    Setting {
+        size: usize,
+    },
     /// The cell that a density adds to. It is zero on entry, and is only added to.
     LogDensity,
     /// The one-dimensional output, such as the gradient. It is zero on entry, and is only added to.

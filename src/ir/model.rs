@@ -1,6 +1,8 @@
 //! A compiled model: the programs that back ends run, and the variables that a fit reports.
 
-use super::Program;
+use std::sync::Arc;
+
+use super::{Program, Role, Table};
 use crate::error::Span;
 
 /// A Stan program compiled with its data. The input of each program here is an unconstrained position.
@@ -49,6 +51,21 @@ pub enum Origin {
     Parameter,
     TransformedParameter,
     GeneratedQuantity,
+}
+
+impl Model {
+    /// The model of one of a sweep's settings: its [`Role::Setting`] memories hold these numbers. It copies no data.
+    #[must_use]
+    pub fn at_setting(&self, numbers: &Arc<Vec<f64>>) -> Self {
+        let (mut model, table) = (self.clone(), Arc::new(Table::new(vec![numbers.len()], Arc::clone(numbers))));
+        let Self { value, gradient, value_and_gradient, terms, constrain, generate, .. } = &mut model;
+        let programs = [value, gradient, value_and_gradient, terms, constrain, generate];
+        let memories = programs.into_iter().flat_map(|program| &mut program.memories);
+        for memory in memories.filter(|memory| matches!(memory.role, Role::Setting { .. })) {
+            memory.role = Role::Table(Arc::clone(&table));
+        }
+        model
+    }
 }
 
 impl Variable {

@@ -22,7 +22,7 @@ impl Program {
         let memories = self.memories.iter().map(|memory| match &memory.role {
             Role::Local | Role::Result => Life::Unborn,
             Role::Table(table) => Life::Alive(table.sizes.len()),
-            Role::Input { .. } | Role::Output { .. } => Life::Alive(1),
+            Role::Input { .. } | Role::Setting { .. } | Role::Output { .. } => Life::Alive(1),
             Role::LogDensity => Life::Alive(0),
         });
         Validator { program: self, names: vec![Life::Unborn; self.names.len()], memories: memories.collect() }
@@ -77,7 +77,7 @@ impl Validator<'_> {
                 let allowed = match self.role(place.memory) {
                     Role::Local | Role::Result => true,
                     Role::LogDensity | Role::Output { .. } => matches!(stmt, Stmt::Add(..)),
-                    Role::Table(_) | Role::Input { .. } => false,
+                    Role::Table(_) | Role::Input { .. } | Role::Setting { .. } => false,
                 };
                 require(allowed, "a memory's role forbids this write")?;
                 require(

@@ -14,9 +14,22 @@ pub struct Variation {
 }
 
 impl Variation {
+    /// Among the chains of all a sweep's settings. What does not vary can be worked out when compiling.
     pub fn of(program: &Program) -> Self {
-        let memories = (program.memories.iter())
-            .map(|memory| matches!(memory.role, Role::Input { .. } | Role::Output { .. } | Role::LogDensity));
+        Self::among(program, true)
+    }
+
+    /// Among the chains of one setting. What does not vary is what Stan calls data.
+    pub fn within_setting(program: &Program) -> Self {
+        Self::among(program, false)
+    }
+
+    fn among(program: &Program, settings: bool) -> Self {
+        let memories = program.memories.iter().map(|memory| match memory.role {
+            Role::Input { .. } | Role::Output { .. } | Role::LogDensity => true,
+            Role::Setting { .. } => settings,
+            _ => false,
+        });
         let mut variation = Self { names: vec![false; program.names.len()], memories: memories.collect() };
         let mut declared_under = vec![0; program.memories.len()];
         while variation.spread(&program.body, 0, &mut declared_under) {}

@@ -18,6 +18,12 @@ pub type Known = FxHashMap<VariableId, Constant>;
 pub enum Constant {
     Numbers(Type, Arc<Table>),
     Tuple(Vec<Constant>),
+    /// Reals that a sweep gives at run time: part of a [`Role::Setting`] memory of `total` numbers.
+    Open {
+        start: usize,
+        sizes: Vec<usize>,
+        total: usize,
+    },
 }
 
 impl Constant {
@@ -47,6 +53,7 @@ impl Constant {
                 Val::Array(Array::of_memory(memory, *ty, &sizes))
             }
             Self::Tuple(members) => Val::Tuple(members.iter().map(|member| member.to_val(builder, name)).collect()),
+            Self::Open { start, sizes, total } => Val::Array(super::setting::part(builder, *start, sizes, *total)),
         }
     }
 }

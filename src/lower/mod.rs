@@ -18,6 +18,7 @@ mod messages;
 mod operators;
 mod parameters;
 mod recursion;
+mod setting;
 mod statements;
 mod value;
 mod views;
@@ -29,6 +30,7 @@ pub use self::derived::{Derived, derive};
 use self::known::{Constant, Known};
 use self::lowerer::{Density, Lowerer};
 use self::parameters::Layout;
+pub use self::setting::Influence;
 use self::value::{Array, plus};
 use crate::data::{Data, Labels};
 use crate::error::{Error, ErrorKind, Result};
@@ -41,6 +43,7 @@ use crate::stan::tree::{Declaration, Program, Stmt};
 const STACK_BYTES: usize = 512 << 20;
 
 /// A program with its data read and checked, and its transformed data worked out.
+#[derive(Clone)]
 pub struct Compiler {
     program: Arc<Program>,
     known: Known,
@@ -68,11 +71,7 @@ impl Compiler {
             let (known, layouts, printed) = Default::default();
             let mut compiler = Self { program: Arc::new(program.clone()), known, layouts, printed };
             for declaration in &program.data {
-                let constant = compiler.read(declaration, data)?;
-                compiler.known.insert(declaration.variable, constant);
-                let mut lowerer = compiler.lowerer();
-                lowerer.validate(declaration)?;
-                run(lowerer, 0).map_err(|error| Error { kind: ErrorKind::Data, ..error })?;
+                compiler.take(declaration, data)?;
             }
             compiler.transform_data(seed)?;
             for declaration in &program.parameters {
@@ -184,6 +183,18 @@ impl Compiler {
         let shape = shape(&declaration.ty, &mut self.sizes(declaration)?.into_iter());
         let datum = data.get(self.name(declaration), &shape).map_err(|error| error.at(declaration.span))?;
         Ok(Constant::of_datum(datum, &shape, &[]))
+    }
+
+    /// Reads a data variable, and checks it.
+    fn take(&mut self, declaration: &Declaration, data: &Data) -> Result<()> {
+        self.known.insert(declaration.variable, self.read(declaration, data)?);
+        self.check(declaration)
+    }
+
+    fn check(&self, declaration: &Declaration) -> Result<()> {
+        let mut lowerer = self.lowerer();
+        lowerer.validate(declaration)?;
+        run(lowerer, 0).map(drop).map_err(|error| Error { kind: ErrorKind::Data, ..error })
     }
 
     fn transform_data(&mut self, seed: u64) -> Result<()> {

@@ -14,6 +14,7 @@ use crate::stan::tree::{Constraint, Declaration, Expr, SizedType, Type};
 const MOST_COORDINATES: i64 = 1 << 24;
 
 /// Where a declared parameter's unconstrained numbers are.
+#[derive(Clone)]
 pub struct Layout {
     /// The declaration's sizes, as they are written.
     pub sizes: Vec<Value>,
@@ -22,6 +23,7 @@ pub struct Layout {
 }
 
 /// An array of unconstrained numbers within a position.
+#[derive(Clone)]
 struct Strided {
     start: i64,
     /// A size and a stride for each dimension.

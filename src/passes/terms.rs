@@ -19,7 +19,7 @@ pub fn split(mut program: Program) -> Program {
     });
     edit::with_body(&mut program, |program, body| splitter.block(program, body, &mut FxHashMap::default()));
     let mut program = super::tidy(program, Licence::Exact);
-    let variation = Variation::of(&program);
+    let variation = Variation::within_setting(&program);
     edit::with_body(&mut program, |program, body| drop_constants(program, body, &variation, false));
     super::tidy(program, Licence::Exact)
 }

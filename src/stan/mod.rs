@@ -12,6 +12,7 @@ mod include;
 mod lexer;
 mod library;
 pub mod limits;
+pub mod mentions;
 mod parser;
 mod signatures;
 mod sources;

@@ -43,7 +43,7 @@ impl Builder {
         {
             return Value::of(ty, number);
         }
-        if matches!(memory.role, Role::Table(_) | Role::Input { .. }) {
+        if matches!(memory.role, Role::Table(_) | Role::Input { .. } | Role::Setting { .. }) {
             return self.pure(Op::Load(place), ty);
         }
         if let Some(value) = self.recall(&place) {

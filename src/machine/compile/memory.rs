@@ -71,7 +71,9 @@ impl Compiler<'_> {
                     let is_copied = table.values.len() <= COPIED_ELEMENTS;
                     self.storage[id.index()].copy = is_copied.then(|| self.constant(Arc::clone(&table.values)));
                 }
-                Role::Input { size } | Role::Output { size } => self.fix(id, &[*size], Some(Life::Permanent)),
+                Role::Input { size } | Role::Setting { size } | Role::Output { size } => {
+                    self.fix(id, &[*size], Some(Life::Permanent));
+                }
                 Role::LogDensity => self.fix(id, &[], Some(Life::Permanent)),
                 Role::Local | Role::Result => {}
             }

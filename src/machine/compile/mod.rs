@@ -123,7 +123,7 @@ impl<'a> Compiler<'a> {
                 Role::Output { .. } => code.output = home,
                 Role::LogDensity => code.log_density = home,
                 Role::Result => drop(code.results.insert(id, home)),
-                Role::Local | Role::Table(_) => {}
+                Role::Local | Role::Table(_) | Role::Setting { .. } => {}
             }
         }
         code

@@ -78,7 +78,7 @@ impl Homes {
                 let is_quick = elements <= TINY || (elements <= CHAIN_REGISTERS && candidates.contains_key(&memory));
                 is_quick && matches!(role, Role::Local) && !divided.contains(&memory)
             };
-            homes.homes[memory.index()] = if matches!(role, Role::Table(_)) {
+            homes.homes[memory.index()] = if matches!(role, Role::Table(_) | Role::Setting { .. }) {
                 Home::Table
             } else if shapes.capacities(memory).is_empty() {
                 Home::Private

@@ -43,7 +43,7 @@ impl Shapes {
     pub fn of(program: &Program, ranges: &Ranges, open: &Capacities) -> Self {
         let fixed = |role: &Role| match role {
             Role::Table(table) => table.sizes.clone(),
-            Role::Input { size } | Role::Output { size } => vec![*size],
+            Role::Input { size } | Role::Setting { size } | Role::Output { size } => vec![*size],
             _ => Vec::new(),
         };
         let mut capacities: Vec<_> = program.memories.iter().map(|memory| fixed(&memory.role)).collect();
