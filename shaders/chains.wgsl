@@ -43,6 +43,11 @@ struct Report {
 @group(0) @binding(3) var<storage, read_write> scratch: array<u32>;
 // For each coordinate, its wide centre and its scale. Then for each chunk of eight directions, their stretches less
 // one, and their components along each coordinate. Coordinates are padded with zeros to a multiple of SLICES.
+//
+// In a CROWDED kernel the workgroups belong to different fits. The buffer then starts with two rows of whole numbers
+// for each workgroup: its key, 16 bits at a time; and where its fit's metric starts, its first chain's number in its
+// fit, the steps that its trajectory took in earlier rounds, and its steps in all. Each metric is followed by the
+// wide numbers of its fit's setting.
 @group(0) @binding(4) var<storage, read> metric: array<vec4<f32>>;
 
 var<workgroup> nearby: array<u32, NEARBY_WORDS>;
@@ -54,6 +59,31 @@ var<private> chain: i32;
 var<private> state_start: i32;
 var<private> chain_scratch: i32;
 var<private> slice_scratch: i32;
+var<private> key: vec2<u32>;
+// The chain's number in its fit.
+var<private> chain_number: i32;
+var<private> metric_start: i32;
+
+fn orders_of(group: u32) -> i32 {
+    return 2 * (job.first_chain / CHAINS + job.first_group + i32(group));
+}
+
+// The steps that a workgroup's trajectory took before this iteration began, and its steps in all.
+fn steps_of(group: u32) -> vec2<u32> {
+    if CROWDED {
+        return vec2<u32>(metric[orders_of(group) + 1].zw);
+    }
+    return vec2(0u, job.steps);
+}
+
+// Where a chunk of the metric's directions starts.
+fn chunk_start(chunk: i32) -> i32 {
+    return metric_start + OWNED * SLICES + chunk * 2 * (OWNED * SLICES + 1);
+}
+
+fn setting(i: i32) -> Wide {
+    return metric[chunk_start(job.chunks) + i].xy;
+}
 
 fn take_place(group: u32, thread: u32) {
     opaque_zero = job.zero;
@@ -63,6 +93,16 @@ fn take_place(group: u32, thread: u32) {
     state_start = (job.first_group + i32(group)) * DIMENSION * CHAINS + lane;
     chain_scratch = i32(group) * SCRATCH_WORDS + lane;
     slice_scratch = chain_scratch + CHAIN_SCRATCH_WORDS * CHAINS;
+    key = job.key;
+    chain_number = job.first_chain + chain;
+    metric_start = 0;
+    if CROWDED {
+        let parts = vec4<u32>(metric[orders_of(group)]);
+        let places = vec2<i32>(metric[orders_of(group) + 1].xy);
+        key = parts.xz | (parts.yw << vec2(16u));
+        chain_number = places.y + lane;
+        metric_start = places.x;
+    }
     if slice == 0 {
         atomicStore(&failures[lane], 0u);
     }
@@ -114,13 +154,13 @@ fn set_moving(vector: i32, k: i32, value: f32) {
 }
 
 fn first_momentum(k: i32) -> f32 {
-    return select(0.0, random_normal(job.key, u32(job.first_chain + chain), u32(coordinate(k))), exists(k));
+    return select(0.0, random_normal(key, u32(chain_number), u32(coordinate(k))), exists(k));
 }
 
 // Multiplies WORK by `I + V diag(stretch - 1) V'`. The directions are orthogonal, so chunks can go one after another.
 fn stretch_work() {
     for (var chunk = 0; chunk < job.chunks; chunk++) {
-        let start = OWNED * SLICES + chunk * 2 * (OWNED * SLICES + 1);
+        let start = chunk_start(chunk);
         var first = vec4(0.0);
         var second = vec4(0.0);
         for (var k = 0; k < OWNED; k++) {
@@ -152,7 +192,7 @@ fn evaluate() {
     stretch_work();
     for (var k = 0; k < OWNED; k++) {
         if exists(k) {
-            let axis = metric[coordinate(k)];
+            let axis = metric[metric_start + coordinate(k)];
             set_input(coordinate(k), axis.xy, axis.z * moving(WORK, k));
         }
     }

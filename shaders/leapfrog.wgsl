@@ -32,7 +32,7 @@ fn leap(step_size: f32, kick: f32) {
     for (var k = 0; k < OWNED; k++) {
         var slope = 0.0;
         if exists(k) {
-            slope = metric[coordinate(k)].z * take_output(coordinate(k));
+            slope = metric[metric_start + coordinate(k)].z * take_output(coordinate(k));
         }
         set_moving(WORK, k, slope);
     }
@@ -56,16 +56,21 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
         apply_verdict();
         work_done++;
     }
-    if job.first_step < job.end_step {
-        if job.first_step == 0u {
+    let steps = steps_of(group.x);
+    let first_step = steps.x + job.first_step;
+    let end_step = max(first_step, min(steps.x + job.end_step, steps.y));
+    // A trajectory that is shorter than its neighbours' has nothing to do in their last steps.
+    work_done += steps.x + job.end_step - end_step;
+    if first_step < end_step {
+        if first_step == 0u {
             launch(step_size);
         }
         for (var k = 0; k < OWNED; k++) {
             set_moving(PROPOSAL, k, stored(PROPOSAL, k));
             set_moving(MOMENTUM, k, stored(MOMENTUM, k));
         }
-        for (var step = job.first_step; step < job.end_step; step++) {
-            leap(step_size, select(step_size, 0.5 * step_size, step + 1u == job.steps));
+        for (var step = first_step; step < end_step; step++) {
+            leap(step_size, select(step_size, 0.5 * step_size, step + 1u == steps.y));
             work_done++;
         }
         for (var k = 0; k < OWNED; k++) {

@@ -3,6 +3,7 @@
 //! The first estimate is for an easy posterior. A hard one takes many times longer, so a fit that began on the CPU is
 //! weighed again once it has cost more than a GPU's start would.
 
+use super::device::ONLY_ON_CPU;
 use super::fit::{Fit, step_work};
 use super::{Device, Options, Sampler, budget};
 use crate::backend::gpu::{self, AdapterKind};
@@ -23,17 +24,37 @@ const CORE_SPEED: f64 = if cfg!(target_arch = "x86_64") { 3e10 } else { 6e9 };
 /// How many times quicker a GPU's iteration must promise to be, for a fit to move there.
 const WORTHWHILE_GAIN: f64 = 3.0;
 
+/// Where a fit begins, and why if the caller did not choose.
 pub enum Choice {
-    Gpu(gpu::Device),
-    Cpu { reason: String, patience: Option<Patience> },
+    Gpu { device: gpu::Device, reason: Option<String> },
+    Cpu { reason: Option<String>, patience: Option<Patience> },
 }
 
 /// The seconds that the CPU may spend before a GPU is thought of again.
 pub struct Patience(f64);
 
-pub async fn first_choice(model: &Model, options: &Options) -> Choice {
-    let for_now = |reason| Choice::Cpu { reason, patience: Some(Patience(2.0 * GPU_START_SECONDS)) };
-    let for_good = |reason| Choice::Cpu { reason, patience: None };
+pub async fn choice(model: &Model, options: &Options) -> Result<Choice, Error> {
+    let on_cpu = |reason| Ok(Choice::Cpu { reason, patience: None });
+    let device = match (options.device, &options.gpu) {
+        (Device::Cpu, _) => return on_cpu(None),
+        _ if options.sampler == Sampler::Nuts => return on_cpu(Some(ONLY_ON_CPU.into())),
+        (Device::Auto, _) if let Some(call) = &model.iterative_call => {
+            return on_cpu(Some(format!("the program calls `{call}`, whose iterations are safest in f64")));
+        }
+        (_, Some(gpu)) => gpu.clone(),
+        (Device::Auto, None) if options.adapter.is_none() => return Ok(quicker(model, options).await),
+        (_, None) => match &options.spare_gpu {
+            Some(gpu) => gpu.clone(),
+            None => gpu::Device::open(&options.gpu_options()).await?,
+        },
+    };
+    Ok(Choice::Gpu { device, reason: None })
+}
+
+/// The CPU, or a GPU if that should answer sooner.
+async fn quicker(model: &Model, options: &Options) -> Choice {
+    let for_now = |reason| Choice::Cpu { reason: Some(reason), patience: Some(Patience(2.0 * GPU_START_SECONDS)) };
+    let for_good = |reason| Choice::Cpu { reason: Some(reason), patience: None };
     let on_cpu = expected_seconds(model, options, None);
     if on_cpu < GPU_START_SECONDS {
         return for_now(SOONER_ON_CPU.into());
@@ -43,7 +64,10 @@ pub async fn first_choice(model: &Model, options: &Options) -> Choice {
         Some(card) if on_cpu < expected_seconds(model, options, Some(card.kind)) => {
             for_now(format!("it should finish before {} would", card.name))
         }
-        Some(card) => open(&card, options).await.map_or_else(|error| for_good(unusable(error)), Choice::Gpu),
+        Some(card) => match open(&card, options).await {
+            Ok(device) => Choice::Gpu { device, reason: Some("it should finish before the CPU would".into()) },
+            Err(error) => for_good(unusable(error)),
+        },
     }
 }
 

@@ -4,9 +4,9 @@ use nalgebra::DMatrix;
 
 use super::auto::{self, Choice, Patience, unusable};
 use super::fit::{Fit, step_work};
-use super::{Cancel, Device, DeviceKind, DeviceUsed, Options, Sampler, budget};
+use super::{Cancel, Device, DeviceKind, DeviceUsed, Options, budget};
 use crate::backend::cpu::Cpu;
-use crate::backend::gpu::{self, AdapterKind, Gpu};
+use crate::backend::gpu::{self, AdapterKind, Gpu, Member};
 use crate::backend::{Ensemble, Metric, Precision, Proposal, Trajectory};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Model;
@@ -33,29 +33,18 @@ pub struct Hardware {
 pub enum Backend {
     Cpu(Box<Cpu>),
     Gpu(Box<Gpu>),
+    Crowded(Box<Member>),
 }
 
 impl Hardware {
     pub async fn choose(model: &Model, options: &Options) -> Result<Self> {
         let on_cpu = |reason| Self::cpu(model, options.cancel.clone(), reason);
-        let gpu = match (options.device, &options.gpu) {
-            (Device::Cpu, _) => return Ok(on_cpu(None)),
-            _ if options.sampler == Sampler::Nuts => return Ok(on_cpu(Some(ONLY_ON_CPU.into()))),
-            (Device::Auto, _) if let Some(call) = &model.iterative_call => {
-                return Ok(on_cpu(Some(format!("the program calls `{call}`, whose iterations are safest in f64"))));
-            }
-            (_, Some(gpu)) => gpu.clone(),
-            (Device::Auto, None) if options.adapter.is_none() => {
-                return Ok(Self::quicker(model, options).await);
-            }
-            (_, None) => match &options.spare_gpu {
-                Some(gpu) => gpu.clone(),
-                None => gpu::Device::open(&options.gpu_options()).await?,
+        match auto::choice(model, options).await? {
+            Choice::Cpu { reason, patience } => Ok(Self { patience, ..on_cpu(reason) }),
+            Choice::Gpu { device, reason } => match Self::on(device, model, options).await {
+                Err(error) if options.device == Device::Auto => Ok(on_cpu(Some(unusable(error)))),
+                chosen => Ok(Self { reason, ..chosen? }),
             },
-        };
-        match Self::on(gpu, model, options).await {
-            Err(error) if options.device == Device::Auto => Ok(on_cpu(Some(unusable(error)))),
-            chosen => chosen,
         }
     }
 
@@ -81,18 +70,11 @@ impl Hardware {
         Ok(Self { ensemble, precision, gpu: Some(gpu), must_stay, reason: None, losses: 0, patience: None, cancel })
     }
 
-    /// The CPU, or a GPU if that should answer sooner.
-    async fn quicker(model: &Model, options: &Options) -> Self {
-        let (reason, patience) = match auto::first_choice(model, options).await {
-            Choice::Gpu(gpu) => match Self::on(gpu, model, options).await {
-                Ok(hardware) => {
-                    return Self { reason: Some("it should finish before the CPU would".into()), ..hardware };
-                }
-                Err(error) => (unusable(error), None),
-            },
-            Choice::Cpu { reason, patience } => (reason, patience),
-        };
-        Self { patience, ..Self::cpu(model, options.cancel.clone(), Some(reason)) }
+    /// A fit that stays in its crowd. Whoever runs the crowd deals with the device's failures.
+    pub fn as_member(member: Member, cancel: Cancel) -> Self {
+        let (gpu, ensemble) = (Some(member.device().clone()), Backend::Crowded(Box::new(member)));
+        let (precision, losses) = (Precision::Single, REOPENINGS);
+        Self { ensemble, precision, gpu, must_stay: true, reason: None, losses, patience: None, cancel }
     }
 
     /// Moves a fit that has outlasted its estimate to a GPU, if that would be quicker for these chains and this many
@@ -127,10 +109,16 @@ impl Hardware {
         let Some(gpu) = &self.gpu else { return Ok(false) };
         let mut rungs = [Precision::WideEnergy, Precision::Wide].into_iter();
         if let Some(rung) = rungs.find(|&rung| rung > self.precision && rung >= least) {
-            match Gpu::new(gpu, model, rung).await {
+            let built = match &self.ensemble {
+                Backend::Crowded(member) => member.at(rung).await.map(Box::new).map(Backend::Crowded),
+                _ => {
+                    Gpu::new(gpu, model, rung).await.map(|it| Backend::Gpu(Box::new(it.stopped_by(self.cancel.flag()))))
+                }
+            };
+            match built {
                 Err(error) if error.kind == ErrorKind::Unsupported => {}
                 built => {
-                    self.ensemble = Backend::Gpu(Box::new(built?.stopped_by(self.cancel.flag())));
+                    self.ensemble = built?;
                     self.precision = rung;
                     return Ok(true);
                 }
@@ -179,6 +167,7 @@ macro_rules! either {
         match $backend {
             Backend::Cpu($ensemble) => $call,
             Backend::Gpu($ensemble) => $call,
+            Backend::Crowded($ensemble) => $call,
         }
     };
 }

@@ -17,6 +17,7 @@ mod auto;
 mod budget;
 mod chains;
 mod collect;
+mod crowd;
 mod density;
 mod device;
 mod draws;
@@ -39,6 +40,9 @@ mod tuning;
 mod verdict;
 mod warmup;
 
+pub use self::auto::Choice;
+pub use self::budget::check_room;
+pub use self::crowd::{choose_for_sweep, sample_as, sweep_chains};
 pub use self::density::density;
 use self::device::Hardware;
 use self::fit::Fit;

@@ -19,6 +19,10 @@ pub struct Chains {
     pub batches: Vec<Batch>,
     pub metric: Metric,
     pub metric_buffer: wgpu::Buffer,
+    /// The directions that each metric in the buffer has room for, in eights.
+    pub chunks: usize,
+    /// The vectors that come back after a trajectory, one after another in `proposals`.
+    pub returned: &'static [Vector],
     /// The host's copies, which save it a round trip to the device in every iteration.
     pub positions: Copied,
     pub proposals: Copied,
@@ -48,42 +52,57 @@ pub struct Report {
 impl Chains {
     /// Chains at these positions, with gradients of zero.
     pub async fn new(device: &Device, tile: Tile, metric: &Metric, positions: &DMatrix<f64>) -> Result<Self> {
-        let ((dimension, count), lanes) = (positions.shape(), tile.chains as usize);
+        let ((dimension, count), chunks) = (positions.shape(), metric.stretch.len().div_ceil(CHUNK));
+        let metric_words = metric_words(metric, dimension.next_multiple_of(tile.slices as usize));
+        let chains = Self::empty(device, tile, dimension, count, metric_words.len()).await?;
+        device.write(&chains.metric_buffer, 0, &metric_words);
+        let (mut whitened, mut vector) = (positions.clone(), vec![0; chains.groups() * chains.lanes * dimension]);
+        metric.whiten(&mut whitened);
+        for (chain, position) in whitened.column_iter().enumerate() {
+            for (word, &coordinate) in words_of(chain, chains.lanes, dimension).zip(&position) {
+                vector[word] = (coordinate as f32).to_bits();
+            }
+        }
+        chains.upload(device, Vector::Position, &vector);
+        let copied: Copied = vector.chunks(chains.batches[0].vector_words.max(1)).map(<[u32]>::to_vec).collect();
+        Ok(Self { metric: metric.clone(), chunks, positions: copied.clone(), proposals: copied, ..chains })
+    }
+
+    /// Buffers of zeros.
+    pub async fn empty(
+        device: &Device,
+        tile: Tile,
+        dimension: usize,
+        count: usize,
+        metric_words: usize,
+    ) -> Result<Self> {
+        let lanes = tile.chains as usize;
         let (groups, words) = (count.div_ceil(lanes).max(1), device.limits().binding_words());
         let most_chains =
             (words / (Vector::ALL.len() * dimension).max(1)).min(words.saturating_sub(NEEDS) / CHAIN_WORDS);
         let most_groups = (most_chains / lanes).max(1);
-        let mut whitened = positions.clone();
-        metric.whiten(&mut whitened);
-        let (mut batches, mut copied) = (Vec::new(), Vec::new());
+        let mut batches = Vec::new();
         for groups in (0..groups).step_by(most_groups).map(|first| first..groups.min(first + most_groups)) {
             let vector_words = groups.len() * lanes * dimension;
             let report = device.storage(NEEDS + groups.len() * lanes * CHAIN_WORDS).await?;
             let state = device.storage(Vector::ALL.len() * vector_words).await?;
-            let mut vector = vec![0; vector_words];
-            for (chain, position) in
-                whitened.column_iter().skip(groups.start * lanes).take(groups.len() * lanes).enumerate()
-            {
-                for (word, &coordinate) in words_of(chain, lanes, dimension).zip(&position) {
-                    vector[word] = (coordinate as f32).to_bits();
-                }
-            }
-            device.write(&state, Vector::Position as usize * vector_words, &vector);
             batches.push(Batch { groups, report, state, vector_words });
-            copied.push(vector);
         }
-        let metric_words = metric_words(metric, dimension.next_multiple_of(tile.slices as usize));
-        let metric_buffer = device.storage_with(bytemuck::cast_slice(&metric_words)).await?;
-        let (metric, positions, proposals) = (metric.clone(), copied.clone(), copied);
-        Ok(Self { count, batches, metric, metric_buffer, positions, proposals, dimension, lanes })
+        let (metric, metric_buffer) = (Metric::identity(0), device.storage(metric_words).await?);
+        let (chunks, returned, positions, proposals) = (0, &[Vector::Proposal], Vec::new(), Vec::new());
+        Ok(Self { count, batches, metric, metric_buffer, chunks, returned, positions, proposals, dimension, lanes })
+    }
+
+    /// Writes a vector of every chain, given as the words of one batch after another.
+    pub fn upload(&self, device: &Device, vector: Vector, words: &[u32]) {
+        for Batch { groups, state, vector_words, .. } in &self.batches {
+            let own = &words[groups.start * self.lanes * self.dimension..][..*vector_words];
+            device.write(state, vector as usize * vector_words, own);
+        }
     }
 
     pub fn groups(&self) -> usize {
         self.batches.last().map_or(0, |batch| batch.groups.end)
-    }
-
-    pub fn chunks(&self) -> usize {
-        self.metric.stretch.len().div_ceil(CHUNK)
     }
 
     /// Gives each chain its orders, and clears what was reported before.
@@ -96,15 +115,17 @@ impl Chains {
         }
     }
 
-    /// What to read back: each batch's [`report`](Self::report), and then its part of a vector.
-    pub fn readbacks(&self, vector: Vector) -> Vec<Readback<'_>> {
+    /// What to read back: each batch's [`report`](Self::report), and then its part of each vector in turn.
+    pub fn readbacks(&self, vectors: &[Vector]) -> Vec<Readback<'_>> {
         let reports = self.batches.iter().map(|batch| Readback {
             buffer: &batch.report,
             words: 0..NEEDS + batch.groups.len() * self.lanes * CHAIN_WORDS,
         });
-        let vectors = self.batches.iter().map(|Batch { state, vector_words, .. }| {
-            let start = vector as usize * vector_words;
-            Readback { buffer: state, words: start..start + vector_words }
+        let vectors = vectors.iter().flat_map(|&vector| {
+            self.batches.iter().map(move |Batch { state, vector_words, .. }| {
+                let start = vector as usize * vector_words;
+                Readback { buffer: state, words: start..start + vector_words }
+            })
         });
         reports.chain(vectors).collect()
     }
@@ -161,13 +182,13 @@ impl Chains {
 }
 
 /// Where a chain's coordinates are in a vector of its batch.
-fn words_of(chain: usize, lanes: usize, dimension: usize) -> impl Iterator<Item = usize> {
+pub fn words_of(chain: usize, lanes: usize, dimension: usize) -> impl Iterator<Item = usize> {
     let first = chain / lanes * dimension * lanes + chain % lanes;
     (0..dimension).map(move |coordinate| first + coordinate * lanes)
 }
 
 /// The metric as `shaders/chains.wgsl` reads it, with the coordinates padded to `padded`.
-fn metric_words(metric: &Metric, padded: usize) -> Vec<f32> {
+pub fn metric_words(metric: &Metric, padded: usize) -> Vec<f32> {
     let mut words = Vec::new();
     for (&centre, &scale) in metric.centre.iter().zip(&metric.scale) {
         words.extend(widen(centre).into_iter().chain([scale as f32, 0.0]));

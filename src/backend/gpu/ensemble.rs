@@ -5,14 +5,14 @@ use std::sync::atomic::AtomicBool;
 
 use nalgebra::DMatrix;
 
-use super::beyond;
 use super::chains::{Chains, Report};
 use super::device::Device;
-use super::kernels::{Blueprint, Kernel, Kernels};
+use super::kernels::{Blueprint, Kernel, Kernels, too_large};
 use super::layout::{Chain, Failure, Job};
 use super::pace::Pace;
 use super::plan::Tile;
 use super::runner::{Resident, Runner};
+use super::{Limits, beyond};
 use crate::backend::cpu::Cpu;
 use crate::backend::{Ensemble, Metric, Precision, Proposal, Trajectory};
 use crate::error::{Error, Result};
@@ -23,24 +23,24 @@ const RETILING_GAIN: (f64, f64) = (1.5, 5e-5);
 
 /// Chains on a GPU. The kernels' tile depends on how many chains there are, so they are compiled once that is known.
 pub struct Gpu {
-    resident: Resident,
+    pub(super) resident: Resident,
     /// Kernels that wait for chains.
-    prepared: Option<Compiled>,
-    placed: Option<Placed>,
+    pub(super) prepared: Option<Compiled>,
+    pub(super) placed: Option<Placed>,
 }
 
-struct Compiled {
-    kernels: Kernels,
-    pace: Pace,
+pub(super) struct Compiled {
+    pub kernels: Kernels,
+    pub pace: Pace,
     /// The most chains that the tile was weighed for.
     most_chains: usize,
 }
 
-struct Placed {
-    compiled: Compiled,
-    runner: Runner,
+pub(super) struct Placed {
+    pub compiled: Compiled,
+    pub runner: Runner,
     /// The verdicts that the device has yet to apply.
-    verdicts: Option<Vec<bool>>,
+    pub verdicts: Option<Vec<bool>>,
 }
 
 impl Gpu {
@@ -68,7 +68,7 @@ impl Gpu {
         self.placed.as_ref().map(|placed| placed.compiled.kernels.tile)
     }
 
-    fn parts(&mut self) -> Result<(&Resident, &mut Placed)> {
+    pub(super) fn parts(&mut self) -> Result<(&Resident, &mut Placed)> {
         Ok((&self.resident, self.placed.as_mut().ok_or_else(|| Error::usage("no chains have been placed"))?))
     }
 
@@ -108,14 +108,16 @@ impl Gpu {
             let report =
                 placed.runner.iterate(resident, &placed.compiled.kernels, &mut placed.compiled.pace, job).await?;
             if !self.grow(&report).await? {
-                self.explain_fatal_failures(&report).await?;
+                let (resident, Placed { runner: Runner { chains, .. }, .. }) = self.parts()?;
+                let ends = |failed: &[usize]| chains.columns(&chains.proposals, failed, Metric::unwhiten);
+                explain_fatal_failures(&resident.blueprint.model, &report.chains, ends).await?;
                 return Ok(report);
             }
         }
     }
 
     /// Compiles the kernels again with the capacities that chains asked for. Tells whether there was need and room.
-    async fn grow(&mut self, report: &Report) -> Result<bool> {
+    pub(super) async fn grow(&mut self, report: &Report) -> Result<bool> {
         let (resident, placed) = self.parts()?;
         let overflowed = |failure: fn(&Chain) -> u32| {
             report.chains.iter().any(|chain| failure(chain) & Failure::Overflowed as u32 != 0)
@@ -135,18 +137,6 @@ impl Gpu {
         *kernels = resident.blueprint.compile(&plans, &resident.device, &resident.layout).await?;
         placed.runner.bind(resident, kernels).await?;
         Ok(true)
-    }
-
-    /// A kernel knows only that a fatal check failed. The CPU, at the same place, gives the message; if it finds none,
-    /// the failure came from rounding or from an earlier rejection, and the proposal is merely invalid.
-    async fn explain_fatal_failures(&mut self, report: &Report) -> Result<()> {
-        let failed: Vec<_> =
-            (0..report.chains.len()).filter(|&chain| report.chains[chain].has(Failure::Fatal)).collect();
-        if !failed.is_empty() {
-            let (positions, model) = (self.proposed_positions(&failed).await?, &self.resident.blueprint.model);
-            Cpu::new(model).place(&Metric::identity(model.dimension), &positions).await?;
-        }
-        Ok(())
     }
 }
 
@@ -172,14 +162,8 @@ impl Ensemble for Gpu {
         self.placed = Some(Placed { compiled, runner, verdicts: None });
 
         let report = self.iterate(&Trajectory { step_sizes: &vec![0.0; count], steps: 1, key: 0 }).await?;
-        let all_have = |failure| count > 0 && report.chains.iter().all(|chain| chain.has(failure));
-        if all_have(Failure::Overflowed) {
-            return Err(self.resident.blueprint.too_large());
-        } else if all_have(Failure::RanAway) {
-            return Err(beyond("a loop of this model makes more turns than a GPU kernel is allowed"));
-        }
         self.accept(&vec![true; count]);
-        Ok(report.chains.iter().map(|chain| proposal(chain).log_density).collect())
+        check_placed(&report.chains, self.resident.device.limits())
     }
 
     async fn propose(&mut self, trajectory: &Trajectory<'_>) -> Result<Vec<Proposal>> {
@@ -215,8 +199,33 @@ impl Ensemble for Gpu {
     }
 }
 
+/// A kernel knows only that a fatal check failed. The CPU, at the same place, gives the message; if it finds none,
+/// the failure came from rounding or from an earlier rejection, and the proposal is merely invalid.
+pub(super) async fn explain_fatal_failures(
+    model: &Model,
+    chains: &[Chain],
+    ends: impl FnOnce(&[usize]) -> DMatrix<f64>,
+) -> Result<()> {
+    let failed: Vec<_> = (0..chains.len()).filter(|&chain| chains[chain].has(Failure::Fatal)).collect();
+    if !failed.is_empty() {
+        Cpu::new(model).place(&Metric::identity(model.dimension), &ends(&failed)).await?;
+    }
+    Ok(())
+}
+
+/// The log densities of chains that have just been placed, unless every one of them met one of a kernel's limits.
+pub(super) fn check_placed(chains: &[Chain], limits: Limits) -> Result<Vec<f64>> {
+    let all_have = |failure| !chains.is_empty() && chains.iter().all(|chain| chain.has(failure));
+    if all_have(Failure::Overflowed) {
+        return Err(too_large(limits));
+    } else if all_have(Failure::RanAway) {
+        return Err(beyond("a loop of this model makes more turns than a GPU kernel is allowed"));
+    }
+    Ok(chains.iter().map(|chain| proposal(chain).log_density).collect())
+}
+
 /// A chain that met one of a kernel's limits counts as a divergence, so that the diagnostics tell of it.
-fn proposal(chain: &Chain) -> Proposal {
+pub(super) fn proposal(chain: &Chain) -> Proposal {
     let is_limited = chain.has(Failure::Overflowed) || chain.has(Failure::RanAway);
     let arrived = chain.leapfrog_failure == 0 && !is_limited && chain.kinetic_change.is_finite();
     let log_density = f64::from(chain.log_density[0]) + f64::from(chain.log_density[1]);

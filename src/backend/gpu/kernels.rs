@@ -29,6 +29,8 @@ pub struct Blueprint {
     pub model: Model,
     pub tables: Tables,
     pub paths: Paths,
+    /// Whether each workgroup has its own metric, setting and trajectory.
+    pub is_crowded: bool,
     arithmetic: [Arithmetic; 2],
     limits: Limits,
 }
@@ -78,7 +80,7 @@ impl Blueprint {
             )));
         }
         let tables = Tables::of(&programs, limits)?;
-        Ok(Self { model: model.clone(), tables, paths: Paths::of(model), arithmetic, limits })
+        Ok(Self { model: model.clone(), tables, paths: Paths::of(model), is_crowded: false, arithmetic, limits })
     }
 
     pub fn bindings(&self) -> Vec<Binding> {
@@ -110,13 +112,13 @@ impl Blueprint {
     }
 
     pub fn too_large(&self) -> Error {
-        let megabytes = self.limits.binding_bytes as f64 / 1e6;
-        beyond(format!("one chain of this model needs more than the {megabytes:.1} MB that this GPU can bind"))
+        too_large(self.limits)
     }
 
     pub fn source(&self, plans: &Plans, kernel: Kernel) -> String {
         let entry = if kernel == Kernel::Leapfrog { write::LEAPFROG } else { write::ENERGY };
-        write::kernel(entry, &plans.plans[kernel as usize], &self.tables, self.model.dimension)
+        let entry = format!("{entry}const CROWDED = {};\n", self.is_crowded);
+        write::kernel(&entry, &plans.plans[kernel as usize], &self.tables, self.model.dimension)
     }
 
     pub async fn compile(&self, plans: &Plans, device: &Device, layout: &wgpu::BindGroupLayout) -> Result<Kernels> {
@@ -126,4 +128,9 @@ impl Blueprint {
         let Plans { tile, capacities, scratch_words, .. } = *plans;
         Ok(Kernels { tile, capacities, scratch_words, pipelines: [leapfrog.await?, energy.await?] })
     }
+}
+
+pub fn too_large(limits: Limits) -> Error {
+    let megabytes = limits.binding_bytes as f64 / 1e6;
+    beyond(format!("one chain of this model needs more than the {megabytes:.1} MB that this GPU can bind"))
 }

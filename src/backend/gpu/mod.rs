@@ -5,10 +5,12 @@
 //! 3. `kernels` joins that to `shaders/leapfrog.wgsl` and `shaders/energy.wgsl`, and compiles both.
 //! 4. `runner` dispatches them over the buffers of `chains` and `tables`, in submissions whose length `pace` sets.
 //! 5. [`Gpu`] is all that as an [`Ensemble`](super::Ensemble), on a [`Device`] that has passed its self-test.
+//! 6. A [`Crowd`] runs the chains of many fits of a sweep together, a `round` at a time.
 
 mod adapter;
 mod chains;
 mod copies;
+mod crowd;
 mod device;
 mod ensemble;
 mod kernels;
@@ -17,6 +19,7 @@ mod library;
 mod pace;
 mod plan;
 mod platform;
+mod round;
 mod runner;
 mod self_test;
 mod tables;
@@ -25,6 +28,7 @@ mod tests;
 mod write;
 
 pub use self::adapter::{Adapter, AdapterKind, Limits, adapters, adapters_named};
+pub use self::crowd::{Crowd, Member};
 pub use self::device::{Device, Fault, Options};
 pub use self::ensemble::Gpu;
 use self::kernels::{Blueprint, Kernel};

@@ -112,7 +112,8 @@ impl Runner {
         self.work_done = job.steps + 2;
         loop {
             let (pieces, start) = (pace.next(&mut progress), Instant::now());
-            let wanted = if progress.is_done() { self.chains.readbacks(Vector::Proposal) } else { vec![self.token()] };
+            let wanted =
+                if progress.is_done() { self.chains.readbacks(self.chains.returned) } else { vec![self.token()] };
             let contents = device.submit(&self.dispatches(device, kernels, &pieces, job), &wanted).await?;
             if device.options().submission_steps.is_none() {
                 pace.observe(&pieces, start.elapsed().as_secs_f64());
@@ -121,7 +122,7 @@ impl Runner {
                 return self.take_proposals(device, contents);
             } else if let Some(steps) = progress.level_steps().filter(|_| stop.load(Ordering::Relaxed)) {
                 self.work_done = steps + 1;
-                let contents = device.submit(&[], &self.chains.readbacks(Vector::Proposal)).await?;
+                let contents = device.submit(&[], &self.chains.readbacks(self.chains.returned)).await?;
                 let mut report = self.take_proposals(device, contents)?;
                 report.chains.iter_mut().for_each(|chain| chain.kinetic_change = f32::INFINITY);
                 return Ok(report);
@@ -136,7 +137,7 @@ impl Runner {
             self.work_done = 1;
         }
         let dispatches = self.dispatches(device, kernels, pieces.as_slice(), Job::default());
-        let contents = device.submit(&dispatches, &self.chains.readbacks(Vector::Gradient)).await?;
+        let contents = device.submit(&dispatches, &self.chains.readbacks(&[Vector::Gradient])).await?;
         self.checked(device, contents).map(|(_, gradients)| gradients)
     }
 
@@ -178,7 +179,7 @@ impl Runner {
                         first_group: (first - batch.groups.start) as u32,
                         first_chain: batch.groups.start as u32 * kernels.tile.chains,
                         vector_words: batch.vector_words as u32,
-                        chunks: self.chains.chunks() as u32,
+                        chunks: self.chains.chunks as u32,
                         first_step: steps.start,
                         end_step: steps.end,
                         ..job

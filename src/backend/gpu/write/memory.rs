@@ -5,7 +5,7 @@
 use super::Writer;
 use crate::backend::gpu::plan::{Arithmetic, Home, Number, Space, TINY};
 use crate::backend::gpu::tables::Part;
-use crate::ir::{MemoryId, Place, Table, Value};
+use crate::ir::{MemoryId, Place, Role, Table, Value};
 
 /// A position among all the elements of a memory: a constant plus multiples of expressions.
 #[derive(Clone, Debug, Default)]
@@ -80,6 +80,9 @@ impl Writer<'_> {
     /// An expression of the memory's own type.
     pub(super) fn load(&self, memory: MemoryId, element: &Element) -> String {
         let number = self.facts.numbers.memory(memory);
+        if matches!(self.facts.program.memory(memory).role, Role::Setting { .. }) {
+            return Number::Wide.convert(format!("setting({})", element.address(0, 1)), number);
+        }
         let words = match (self.plan.homes.get(memory), self.facts.program.table(memory)) {
             (_, Some(table)) => self.table_words(table, number, element),
             (Home::Words(space, words), _) => buffer_words(*space, words.start, number, element),
