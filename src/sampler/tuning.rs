@@ -8,8 +8,9 @@ pub const LARGEST_STEP: f64 = 1.5;
 pub const DEFAULT_ACCEPTANCE: f64 = 0.8;
 const SMALLEST_STEP: f64 = 1e-12;
 const MOST_STEPS: u32 = 256;
-/// The mean trajectory, as a share of a quarter turn along the widest direction.
-const TURN: f64 = 0.7;
+/// The mean trajectory, as a share of a quarter turn along the widest direction. Shorter ones need as many gradients
+/// for an effective draw, and more draws.
+const TURN: f64 = 1.05;
 /// The share of moves that are violent or close to stuck, which the step size is tuned to stay under.
 const TROUBLE_SHARE: f64 = 0.002;
 /// The share of proposals that may end outside the support before trajectories are shortened.
@@ -62,7 +63,7 @@ impl Tuning {
         let jitter = 0.5 + f64::from(self.trajectories.reverse_bits()) / 2f64.powi(32);
         let step_size = self.step_size.min(LARGEST_STEP * self.length());
         let steps = (self.length() / step_size).min(f64::from(self.most_steps) / 1.25);
-        (step_size, ((steps * jitter).ceil() as u32).clamp(1, self.most_steps))
+        (step_size, ((steps * jitter).round() as u32).clamp(1, self.most_steps))
     }
 
     /// The mean steps that a trajectory would take if there were no limit.
