@@ -1,5 +1,9 @@
 //! The `manychain` command.
 
+/// A fit makes and frees many large arrays, and the system's allocator would fetch new pages for each.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     // Mesa's Vulkan layer for choosing a display's GPU prints an error wherever there is no desktop session.
     if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
