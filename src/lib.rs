@@ -56,6 +56,7 @@ pub use nalgebra::DMatrix;
 pub use self::api::{Advice, Bench, BenchOptions, Disagreement, Measured, Rate, Timing};
 pub use self::api::{Cells, Correlation, Dataset, Destination, Draws, Group, Intervals, NamedArray};
 pub use self::api::{DEFAULT_QUANTILES, Element, Error, Fit, Model, Program, Result, Selection, Summaries, Trace};
+pub use self::output::{Bands, Figure, Page, ReportOptions};
 pub use self::output::{DeviceTest, Overview, View};
 #[doc(inline)]
 pub use self::{

@@ -39,8 +39,12 @@ impl Model {
 
     /// Finds what [`Fit::evaluate`] would refuse, without a fit.
     pub fn check_expression(&self, expression: &str) -> Result<()> {
+        self.expression_sizes(expression).map(drop)
+    }
+
+    pub(crate) fn expression_sizes(&self, expression: &str) -> Result<Vec<usize>> {
         let data = self.data_variables();
-        compile(expression, self.program().sources(), self.labels(), &data, self.variables()).map(drop)
+        Ok(compile(expression, self.program().sources(), self.labels(), &data, self.variables())?.0.result.sizes)
     }
 }
 

@@ -14,6 +14,7 @@ mod selection;
 #[cfg(feature = "store")]
 mod store;
 mod summaries;
+mod whole_file;
 
 pub use self::bench::{Advice, Bench, BenchOptions, Disagreement, Measured, Rate, Timing};
 pub use self::correlations::Correlation;
@@ -28,3 +29,4 @@ pub use self::model::{Model, Trace};
 pub use self::program::Program;
 pub use self::selection::{Element, Selection};
 pub use self::summaries::{DEFAULT_QUANTILES, Intervals, Summaries};
+pub(crate) use self::whole_file::WholeFile;

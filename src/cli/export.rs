@@ -8,7 +8,7 @@ use clap::Args;
 use super::shown::Named;
 use super::terminal::{Status, say};
 use super::{Exit, Format, judged};
-use crate::api::unwritable;
+use crate::api::WholeFile;
 use crate::error::Error;
 use crate::{Fit, Result, Selection};
 
@@ -51,17 +51,9 @@ pub fn run(arguments: &Export, format: Format) -> Result<Exit> {
 
 /// The file appears whole or not at all.
 fn write_file(fit: &Fit, selection: &Selection, path: &Path, overwrite: bool) -> Result<()> {
-    let failed = |cause: io::Error| unwritable(path, cause.kind());
     if path.exists() && !(overwrite && path.is_file()) {
         let note = if path.is_file() { "add --overwrite to replace it" } else { "--output names a file" };
         return Err(Error::data(format!("{} already exists", path.display())).note(note).into());
     }
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
-    let mut builder = tempfile::Builder::new();
-    let partial = builder
-        .prefix("manychain-partial-")
-        .make_in(path.parent().unwrap_or(&path), |path| std::fs::File::create_new(path));
-    let partial = partial.map_err(failed)?;
-    fit.write_csv(selection, BufWriter::new(partial.as_file()))?;
-    partial.persist(&path).map(drop).map_err(|failure| failed(failure.error))
+    WholeFile::new(path)?.write(|file, _| fit.write_csv(selection, BufWriter::new(file)))
 }

@@ -6,6 +6,7 @@ mod density;
 mod devices;
 mod export;
 mod inputs;
+mod report;
 mod sample;
 mod saved;
 mod shown;
@@ -44,6 +45,8 @@ enum Command {
     Sample(sample::Sample),
     /// Summarise a saved run, or Stan expressions over its draws
     Summary(summary::Summary),
+    /// Write a saved run's report, as one page of figures
+    Report(report::Report),
     /// Write a saved run's draws as one tidy CSV, or as Stan CSV
     Export(export::Export),
     /// Print the log density and its gradient at unconstrained points
@@ -83,6 +86,7 @@ pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
     let exit = match command {
         Command::Sample(arguments) => sample::run(&arguments, format),
         Command::Summary(arguments) => summary::run(&arguments, format),
+        Command::Report(arguments) => report::run(&arguments),
         Command::Export(arguments) => export::run(&arguments, format),
         Command::Density(arguments) => density::run(&arguments, format),
         Command::Bench(arguments) => bench::run(&arguments, format),

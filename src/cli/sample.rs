@@ -3,6 +3,7 @@
 use clap::Args;
 
 use super::inputs::Inputs;
+use super::report::Pictures;
 use super::saved::{Saved, save};
 use super::summary::{Asked, present};
 use super::terminal::{Status, cancel_on_interrupt, echo};
@@ -21,6 +22,8 @@ pub struct Sample {
     asked: Asked,
     #[command(flatten)]
     saved: Saved,
+    #[command(flatten)]
+    pictures: Pictures,
 }
 
 pub fn run(arguments: &Sample, format: Format) -> Result<Exit> {
@@ -31,6 +34,7 @@ pub fn run(arguments: &Sample, format: Format) -> Result<Exit> {
     let model = options.opening_gpu(arguments.inputs.is_large(), || arguments.inputs.compile(&program, seed))?;
     let named = arguments.asked.check(&model)?;
     options.init = arguments.tuning.start(&model)?;
+    arguments.pictures.check(&model)?;
     let seeded = |error: crate::Error| error.note(format!("the seed was {}", options.seed));
 
     cancel_on_interrupt(&options.cancel);
@@ -43,7 +47,7 @@ pub fn run(arguments: &Sample, format: Format) -> Result<Exit> {
     // A fit that cannot be saved is still shown.
     let saved = destination.map_or(Ok(()), |destination| save(&destination, &fit, named.as_ref()));
     echo_model_block(&model, &fit)?;
-    let exit = present(&fit, &arguments.asked, format);
+    let exit = present(&fit, &arguments.asked, &arguments.pictures, format);
     saved.and(exit).map_err(seeded)
 }
 

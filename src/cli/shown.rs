@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use crate::{DEFAULT_QUANTILES, Result, Selection};
+use crate::{DEFAULT_QUANTILES, ReportOptions, Result, Selection};
 
 #[derive(Args)]
 pub struct Named {
@@ -42,6 +42,11 @@ impl Shown {
         probabilities.sort_by(f64::total_cmp);
         probabilities.dedup();
         probabilities
+    }
+
+    pub fn report_options(&self) -> ReportOptions {
+        let variables = self.named.names().into_iter().cloned().collect();
+        ReportOptions { variables, quantiles: self.quantiles.clone(), ..ReportOptions::default() }
     }
 }
 

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::report::Pictures;
 use super::shown::Shown;
 use super::terminal::{Status, echo, say, show};
 use super::{Exit, Format, judged};
-use crate::{Fit, Model, Result, Selection, View};
+use crate::{Fit, Model, Overview, ReportOptions, Result, Selection, View};
 
 #[derive(Args)]
 pub struct Summary {
@@ -37,28 +38,43 @@ impl Asked {
         self.expression.iter().try_for_each(|expression| model.check_expression(expression))?;
         self.shown.named.select(|names| model.select(names))
     }
+
+    pub fn report_options(&self) -> ReportOptions {
+        ReportOptions { expressions: self.expression.clone(), hdi: self.hdi, ..self.shown.report_options() }
+    }
 }
 
 pub fn run(arguments: &Summary, format: Format) -> Result<Exit> {
-    present(&Fit::open(&arguments.run)?, &arguments.asked, format)
+    present(&Fit::open(&arguments.run)?, &arguments.asked, &Pictures::default(), format)
 }
 
-/// Prints a fit's summary and its verdict.
-pub fn present(fit: &Fit, asked: &Asked, format: Format) -> Result<Exit> {
+/// Prints a fit's summary and its verdict, and then writes any report.
+pub fn present(fit: &Fit, asked: &Asked, pictures: &Pictures, format: Format) -> Result<Exit> {
     let named = asked.shown.named.select(|names| fit.posterior().select(names))?;
     let selection = named.or_else(|| (!asked.expression.is_empty()).then(Selection::default));
     let status =
         Status::new(if selection.is_none() { "Summarising (--variables makes this quicker)" } else { "Summarising" });
     let expressions = asked.expression.iter().map(|expression| fit.evaluate(expression)).collect::<Result<Vec<_>>>()?;
     let (probabilities, short) = (asked.shown.probabilities(), format == Format::Table);
-    let overview = fit.overview(View { selection, expressions: &expressions, probabilities, hdi: asked.hdi, short })?;
+    let has_variables = selection.as_ref().is_none_or(|selection| !selection.is_empty());
+    let overview = fit.overview(View { selection, expressions: &expressions, probabilities, hdi: asked.hdi, short });
     drop(status);
+    let printed = overview.as_ref().map_err(Clone::clone).and_then(|overview| print(overview, format));
+    // A fit that cannot be summarised whole still has a report.
+    let drawn = pictures.write(asked, |options| match &overview {
+        Ok(overview) if has_variables => overview.page(options, None),
+        _ => fit.report(options),
+    });
+    printed.and(drawn).map(|()| judged(fit.problems()))
+}
+
+fn print(overview: &Overview<'_>, format: Format) -> Result<()> {
     echo(&overview.summaries.printed);
-    show(&overview, format)?;
-    if format == Format::Csv || (format == Format::Json && !fit.converged()) {
+    show(overview, format)?;
+    if format == Format::Csv || (format == Format::Json && !overview.fit.converged()) {
         say(&overview.account());
     }
-    Ok(judged(fit.problems()))
+    Ok(())
 }
 
 fn inner_probability(text: &str) -> Result<f64, &'static str> {

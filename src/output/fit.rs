@@ -115,15 +115,17 @@ impl Overview<'_> {
 
     fn verdict(&self) -> String {
         let mut lines: Vec<String> = self.notes().iter().map(|note| paragraph("Note: ", note)).collect();
-        if self.fit.run().draws.nrows() == 0 && self.fit.converged() {
-            lines.push("The program has no parameters, so there was nothing to converge.".to_owned());
-        } else if self.fit.converged() {
-            lines.push("The fit passes its checks: the chains agree, and give enough effective draws.".to_owned());
-        } else {
-            lines.push("Do not trust this fit.".to_owned());
-            lines.extend(self.fit.problems().iter().map(|problem| paragraph("- ", &problem.to_string())));
-        }
+        lines.push(self.conclusion().to_owned());
+        lines.extend(self.fit.problems().iter().map(|problem| paragraph("- ", &problem.to_string())));
         lines.join("\n")
+    }
+
+    pub(super) fn conclusion(&self) -> &'static str {
+        match self.fit.dimension() {
+            _ if !self.fit.converged() => "Do not trust this fit.",
+            0 => "The program has no parameters, so there was nothing to converge.",
+            _ => "The fit passes its checks: the chains agree, and give enough effective draws.",
+        }
     }
 
     /// Why some figures are missing.
@@ -158,7 +160,8 @@ impl Overview<'_> {
         self.fit.run().layout.draws() > 0
     }
 
-    fn legend(&self) -> String {
+    /// What the columns are.
+    pub(super) fn key(&self) -> String {
         let rhat = if self.fit.run().layout.is_nested() { "nested" } else { "split" };
         let mut legend = format!(
             "mcse is the Monte Carlo error of the mean, and mcse_q the largest of the quantiles'. R-hat is {rhat}."
@@ -169,6 +172,11 @@ impl Overview<'_> {
                 plain(100.0 * intervals.probability)
             );
         }
+        legend
+    }
+
+    fn legend(&self) -> String {
+        let mut legend = self.key();
         if self.abridged {
             legend += &format!(
                 "\n{} of {} rows are shown. --variables NAME shows all of one variable, and --format csv of all.",
@@ -194,8 +202,13 @@ impl Overview<'_> {
 
     /// How many elements of a variable a short table leaves out.
     fn left_out(&self, variable: &Variable, shown: usize) -> usize {
-        let is_own = self.fit.variables().as_ptr_range().contains(&std::ptr::from_ref(variable));
-        if self.abridged && is_own { self.fit.posterior().held().within(&variable.elements).len() - shown } else { 0 }
+        let held = self.fit.posterior().held();
+        if self.abridged && self.is_own(variable) { held.within(&variable.elements).len() - shown } else { 0 }
+    }
+
+    /// Whether a variable is the program's, and not an expression.
+    pub(super) fn is_own(&self, variable: &Variable) -> bool {
+        self.fit.variables().as_ptr_range().contains(&std::ptr::from_ref(variable))
     }
 }
 

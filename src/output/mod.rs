@@ -9,6 +9,7 @@ mod export;
 mod fit;
 mod grid;
 mod program;
+mod report;
 mod stan_csv;
 mod summaries;
 
@@ -21,6 +22,7 @@ pub use self::device_test::DeviceTest;
 pub use self::devices::Devices;
 pub use self::fit::{Overview, View};
 pub use self::program::CheckReport;
+pub use self::report::{Bands, Figure, Page, ReportOptions};
 use crate::sampler::DeviceUsed;
 
 /// A command's result, in each of the three formats.
