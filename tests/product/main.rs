@@ -13,6 +13,7 @@ mod portable;
 mod posteriors;
 #[path = "../common/random_programs.rs"]
 mod random_programs;
+mod runs;
 mod sampler;
 mod stan;
 mod tables;
