@@ -54,11 +54,16 @@ fn a_saved_run_is_summarised_as_it_was_when_fresh() {
     assert_eq!(fresh["variables"]["a[2]"]["label"], "a[Drug]");
 
     let table = workspace.run("summary run --variables slope,a,line[Drug]").exits(0).out;
-    assert!(table.contains("\na[Control] ") && table.contains("\nline[Drug,3] ") && !table.contains("noise"), "{table}");
+    assert!(
+        table.contains("\na[Control] ") && table.contains("\nline[Drug,3] ") && !table.contains("noise"),
+        "{table}"
+    );
     assert!(table.contains("Strong posterior correlations: slope with a["), "{table}");
     let draws = Fit::open(workspace.path("run")).unwrap();
-    let [slope, a] = ["slope", "a[1]"].map(|name| draws.draws(name).unwrap()).map(|x| x.add_scalar(-x.mean()).normalize());
-    let pair = fresh["correlations"].as_array().unwrap().iter().find(|pair| pair["variables"] == json!(["slope", "a[1]"]));
+    let [slope, a] =
+        ["slope", "a[1]"].map(|name| draws.draws(name).unwrap()).map(|x| x.add_scalar(-x.mean()).normalize());
+    let pair =
+        fresh["correlations"].as_array().unwrap().iter().find(|pair| pair["variables"] == json!(["slope", "a[1]"]));
     assert!((pair.unwrap()["correlation"].as_f64().unwrap() - slope.dot(&a)).abs() < 1e-12);
 }
 
@@ -117,7 +122,10 @@ fn a_highest_density_interval_hugs_the_mode() {
 fn a_run_saved_in_part_has_only_that_part() {
     let (workspace, fresh) = saved("--variables slope,line[2,1],line[2,3]");
     assert_eq!(workspace.run("summary run --format json").exits(0).json(), fresh);
-    assert_eq!(workspace.run("export run --variables line").out.lines().next(), Some(r#".chain,.iteration,.draw,"line[2,1]","line[2,3]""#));
+    assert_eq!(
+        workspace.run("export run --variables line").out.lines().next(),
+        Some(r#".chain,.iteration,.draw,"line[2,1]","line[2,3]""#)
+    );
     workspace.run("summary run --variables a").fails(1, &["`a` was not saved"]);
     workspace.run("summary run --expression sum(line)").fails(1, &["`line[1,1]` was not saved"]);
     workspace.run("export run --stan-csv stan").fails(2, &["part of `line`"]);
@@ -173,8 +181,14 @@ fn a_damaged_run_is_an_error_and_never_a_number() {
         (|at| fs::remove_file(at.path("run/posterior/slope/c.0.0")).unwrap(), "posterior/slope/c.0.0"),
         (|at| fs::write(at.path("run/posterior/a/c.0.0.0"), [0; 16]).unwrap(), "posterior/a/c.0.0.0"),
         (|at| fs::remove_dir_all(at.path("run/posterior/noise")).unwrap(), "posterior/noise"),
-        (|at| drop(fs::copy(at.path("run/posterior/noise/zarr.json"), at.path("run/posterior/slope/zarr.json"))), "taken its place"),
-        (|at| fs::write(at.path("run/run.json"), r#"{"format": "manychain run", "format_version": 99}"#).unwrap(), "upgrade"),
+        (
+            |at| drop(fs::copy(at.path("run/posterior/noise/zarr.json"), at.path("run/posterior/slope/zarr.json"))),
+            "taken its place",
+        ),
+        (
+            |at| fs::write(at.path("run/run.json"), r#"{"format": "manychain run", "format_version": 99}"#).unwrap(),
+            "upgrade",
+        ),
         (|at| fs::remove_file(at.path("run/run.json")).unwrap(), "not a saved run"),
     ];
     for (damage, cause) in damages {
@@ -193,7 +207,15 @@ fn the_tidy_csv_has_every_draw_chain_by_chain() {
     let (layout, values) = (fit.run().layout, fit.posterior().values(fit.posterior().held()).unwrap());
     let text = workspace.run("export run").exits(0).out;
     let mut reader = csv::Reader::from_reader(text.as_bytes());
-    assert!(reader.headers().unwrap().iter().take(7).eq([".chain", ".iteration", ".draw", "slope", "a[1]", "a[2]", "line[1,1]"]));
+    assert!(reader.headers().unwrap().iter().take(7).eq([
+        ".chain",
+        ".iteration",
+        ".draw",
+        "slope",
+        "a[1]",
+        "a[2]",
+        "line[1,1]"
+    ]));
     let rows: Vec<Vec<f64>> = reader.deserialize().map(Result::unwrap).collect();
     assert_eq!(rows.len(), layout.draws());
     for (at, row) in rows.iter().enumerate() {
@@ -213,7 +235,8 @@ fn the_tidy_csv_has_every_draw_chain_by_chain() {
 #[test]
 fn a_table_of_thousands_of_variables_is_short() {
     let declarations: String = (0..2000).map(|number| format!("real v{number} = x + {number};\n")).collect();
-    let program = format!("parameters {{ real x; }} model {{ x ~ std_normal(); }} generated quantities {{ {declarations} }}");
+    let program =
+        format!("parameters {{ real x; }} model {{ x ~ std_normal(); }} generated quantities {{ {declarations} }}");
     let table = Workspace::new(&program).run("sample model.stan --seed 1 --ess 400").exits(0).out;
     assert!(table.lines().count() < 115 && table.contains("100 of 2,001 rows"), "{table}");
 }
@@ -227,15 +250,29 @@ fn what_a_constraint_ties_together_is_not_pointed_out() {
 
 /// It has every kind of data, and names that clash with ArviZ's.
 fn awkward_fit(draws: usize) -> Fit {
-    let text = "data { int N; array[2] tuple(int, array[N] tuple(real, vector[2])) nest; real odd; matrix[0, 3] empty; }
+    let text =
+        "data { int N; array[2] tuple(int, array[N] tuple(real, vector[2])) nest; real odd; matrix[0, 3] empty; }
         transformed data { real random = normal_rng(0, 1); }
         parameters { real chain; } model { chain ~ normal(random + nest[2].2[1].2[2], 1); }
         generated quantities { array[3, 7] int draw = rep_array(poisson_rng(rep_vector(4, 7)), 3); real gone = odd; }";
     let inner = |first: f64| json!([{"1": first, "2": [first + 1.0, first + 2.0]}]);
     let data = json!({"N": 1, "nest": [{"1": 7, "2": inner(0.5)}, {"1": 8, "2": inner(4.5)}], "odd": "-Inf"});
     let sampler = Sampler::Hmc { step_size: 0.5, steps: 3 };
-    let options = Options { device: Device::Cpu, sampler, chains: Some(3), warmup: Some(5), draws: Some(draws), seed: u64::MAX, ..Options::default() };
-    Program::new(text).unwrap().compile(&Data::from_json(data.to_string()).unwrap(), 5).unwrap().sample(&options).unwrap()
+    let options = Options {
+        device: Device::Cpu,
+        sampler,
+        chains: Some(3),
+        warmup: Some(5),
+        draws: Some(draws),
+        seed: u64::MAX,
+        ..Options::default()
+    };
+    Program::new(text)
+        .unwrap()
+        .compile(&Data::from_json(data.to_string()).unwrap(), 5)
+        .unwrap()
+        .sample(&options)
+        .unwrap()
 }
 
 #[test]
@@ -245,7 +282,8 @@ fn an_opened_fit_is_the_fit_that_was_saved() {
     fresh.annotate("remark", json!({"by": "a test"}));
     let folder = TempDir::new().unwrap();
     fresh.save(folder.path().join("run")).unwrap();
-    for opened in [Fit::open(folder.path().join("run")).unwrap(), Fit::from_bytes(&fresh.to_bytes().unwrap()).unwrap()] {
+    for opened in [Fit::open(folder.path().join("run")).unwrap(), Fit::from_bytes(&fresh.to_bytes().unwrap()).unwrap()]
+    {
         assert!(opened.datasets().unwrap() == fresh.datasets().unwrap());
         assert_eq!((opened.variables(), opened.data_variables()), (fresh.variables(), fresh.data_variables()));
         assert_eq!(format!("{:?}", opened.options()), format!("{:?}", fresh.options()));
@@ -257,7 +295,10 @@ fn an_opened_fit_is_the_fit_that_was_saved() {
     }
     let posterior = fresh.datasets().unwrap().remove(0);
     let Cells::Real(chain) = &posterior.arrays[0].cells else { panic!("`chain` is real") };
-    assert_eq!((&*posterior.arrays[0].name, chain[10_001 + 2]), ("chain__", fresh.draws("chain").unwrap()[fresh.run().layout.index(1, 2)]));
+    assert_eq!(
+        (&*posterior.arrays[0].name, chain[10_001 + 2]),
+        ("chain__", fresh.draws("chain").unwrap()[fresh.run().layout.index(1, 2)])
+    );
     assert!(Fit::from_bytes(b"not a fit").is_err());
 }
 

@@ -1,6 +1,6 @@
 //! Runs the real binary in a folder of its own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
@@ -26,8 +26,12 @@ impl Workspace {
         Self::new(&example_file(name, "model.stan")).with("data.json", &example_file(name, "data.json"))
     }
 
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
     pub fn with(self, name: &str, text: &str) -> Self {
-        let path = self.0.path().join(name);
+        let path = self.path(name);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, text).unwrap();
         self
