@@ -27,7 +27,7 @@ impl Fit {
         // Its random numbers are not those of the generated quantities, or of another expression.
         let seed = FxBuildHasher.hash_one((self.run().seed, expression));
         let source = Evaluation { runner: Runner::new(&derived.program), base: base.clone(), inputs, seed, sources };
-        Ok(Draws::new([derived.result], &Arc::default(), base.layout, source))
+        Ok(Draws::new([derived.result], &base.labels, base.layout, source))
     }
 }
 
@@ -56,7 +56,8 @@ fn compile(
     variables: &[Variable],
 ) -> Result<(Derived, Arc<Sources>)> {
     let (name, formula) = named(text);
-    if let Some(name) = name.filter(|name| variables.iter().any(|variable| variable.name == *name)) {
+    let mut names = variables.iter().map(|variable| &variable.name).chain(data.iter().map(|variable| &variable.name));
+    if let Some(name) = name.filter(|name| names.any(|taken| taken == name)) {
         return Err(error::Error::usage(format!("an expression cannot be named `{name}`: a variable is")).into());
     }
     let mut sources = sources.clone();
@@ -65,6 +66,9 @@ fn compile(
     let sources = Arc::new(sources);
     let mut derived =
         derived.map_err(|cause| Error::new(error::Error { kind: ErrorKind::Usage, ..cause }, &sources))?;
+    // Data by itself keeps its name, and so its labels.
+    let name =
+        name.or(data.iter().any(|variable| variable.name == formula && variable.members.is_empty()).then_some(formula));
     derived.result.name = name.map_or_else(|| unnamed(formula, &derived.result), str::to_owned);
     Ok((derived, sources))
 }

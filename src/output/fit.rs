@@ -218,8 +218,9 @@ impl Report for Overview<'_> {
             return self.account();
         }
         let table = summaries::table(&self.summaries, |variable, shown| self.left_out(variable, shown));
+        let legend = (self.abridged || !self.summaries.are_constant()).then(|| self.legend());
         let correlated = self.correlated().map(|sentence| paragraph("", &sentence));
-        let parts = [self.heading(), table, self.legend()].into_iter().chain(correlated).chain([self.verdict()]);
+        let parts = [self.heading(), table].into_iter().chain(legend).chain(correlated).chain([self.verdict()]);
         parts.collect::<Vec<_>>().join("\n\n")
     }
 

@@ -51,6 +51,11 @@ impl Summaries<'_> {
         self.labels.labelled(&element.name())
     }
 
+    /// Whether no row varies from draw to draw, so that one column says all.
+    pub(super) fn are_constant(&self) -> bool {
+        self.rows.iter().all(|(_, summary)| summary.character == Character::Constant)
+    }
+
     pub(super) fn header(&self) -> Vec<String> {
         let mut header = strings(["", "mean", "mcse", "sd"]);
         header.extend(self.probabilities.iter().map(|probability| format!("{}%", plain(100.0 * probability))));
@@ -86,6 +91,9 @@ impl Summaries<'_> {
 
 /// A line after each variable counts the elements that `left_out` says are not shown.
 pub fn table(summaries: &Summaries<'_>, left_out: impl Fn(&Variable, usize) -> usize) -> String {
+    let are_constant = summaries.are_constant();
+    let cells =
+        |row| Line::Cells(summaries.cells(row).into_iter().take(if are_constant { 2 } else { usize::MAX }).collect());
     let mut next = 0..;
     let mut lines = Vec::new();
     for block in summaries.rows.chunk_by(|(a, _), (b, _)| a.variable.origin == b.variable.origin) {
@@ -93,14 +101,14 @@ pub fn table(summaries: &Summaries<'_>, left_out: impl Fn(&Variable, usize) -> u
             lines.push(Line::Text(String::new()));
         }
         for rows in block.chunk_by(|(a, _), (b, _)| std::ptr::eq(a.variable, b.variable)) {
-            lines.extend(next.by_ref().take(rows.len()).map(|row| Line::Cells(summaries.cells(row))));
+            lines.extend(next.by_ref().take(rows.len()).map(cells));
             let left_out = left_out(rows[0].0.variable, rows.len());
             if left_out > 0 {
                 lines.push(Line::Text(format!("  ... {} more", grouped(left_out))));
             }
         }
     }
-    grid(&summaries.header(), 1, &lines)
+    grid(&if are_constant { strings(["", "value"]) } else { summaries.header() }, 1, &lines)
 }
 
 impl fmt::Display for Summaries<'_> {
