@@ -50,12 +50,15 @@ pub mod passes;
 pub mod sampler;
 #[doc(hidden)]
 pub mod stan;
+mod terms;
 
 pub use nalgebra::DMatrix;
 
 pub use self::api::{Advice, Bench, BenchOptions, Disagreement, Measured, Rate, Timing};
 pub use self::api::{Cells, Correlation, Dataset, Destination, Draws, Group, Intervals, NamedArray};
+pub use self::api::{Changes, Pointwise, PredictiveCheck, Statement, Statistic, prior_target};
 pub use self::api::{DEFAULT_QUANTILES, Element, Error, Fit, Model, Program, Result, Selection, Summaries, Trace};
+pub use self::api::{Diagnosis, Sensitive, Sensitivity};
 pub use self::output::{Bands, Figure, Page, ReportOptions};
 pub use self::output::{DeviceTest, Overview, View};
 #[doc(inline)]
@@ -66,4 +69,5 @@ pub use self::{
     error::ErrorKind,
     ir::{Origin, Variable},
     sampler::{Cancel, Densities, Device, DeviceKind, DeviceUsed, Options, Progress, Run, Sampler, Transition, Warmup},
+    terms::Role,
 };

@@ -71,7 +71,7 @@ impl Fit {
     }
 
     /// At most this many draws, evenly spaced along one chain after another.
-    fn spread(&self, most: usize) -> impl Iterator<Item = usize> {
+    pub(super) fn spread(&self, most: usize) -> impl Iterator<Item = usize> {
         let layout = self.run().layout;
         layout.by_chain((0..layout.draws()).step_by(layout.draws().div_ceil(most)))
     }

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use nalgebra::DMatrix;
 
-use super::{Error, Fit, Result, Selection};
+use super::{Error, Result, Selection};
 use crate::backend::cpu::{Generated, Runner};
 use crate::data::Labels;
 use crate::diagnostics::Layout;
@@ -84,19 +84,6 @@ impl Draws {
             sources: Arc::clone(sources),
         };
         Self::new(&model.variables[..], labels, run.layout, generator)
-    }
-
-    /// What a program gives at each of a fit's unconstrained positions. Its output is the variables' elements.
-    #[doc(hidden)]
-    pub fn generated(fit: &Fit, program: ir::Program, variables: Vec<Variable>, seed: u64) -> Result<Self> {
-        if !fit.has_positions() {
-            let cause = error::Error::data("the run was saved without some of its parameters, and this needs them all");
-            return Err(cause.note("fit it again, without --variables").into());
-        }
-        let runner = lazily(move || Runner::new(&program));
-        let (run, sources) = (Arc::clone(&fit.run), Arc::clone(&fit.sources));
-        let generator = Generator { runner, parameters: None, run, seed, sources };
-        Ok(Self::new(variables, &fit.posterior.labels, fit.run.layout, generator))
     }
 
     /// In the program's order. A run that was saved in part lists them all, and [`held`](Self::held) says which it has.

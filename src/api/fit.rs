@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use nalgebra::DMatrix;
 use serde_json::{Map, Value};
 
-use super::{DEFAULT_QUANTILES, Draws, Model, Program, Result, Selection, Summaries};
+use super::{Changes, DEFAULT_QUANTILES, Draws, Model, Program, Result, Selection, Summaries};
 use crate::data::{Data, DataVariable, Labels};
 use crate::diagnostics::{Problem, Summary};
 use crate::error::Error;
@@ -34,7 +34,7 @@ pub struct Fit {
 pub(super) struct Recipe {
     /// That of the transformed data block.
     pub seed: u64,
-    pub is_prior: bool,
+    pub changes: Changes,
     /// The data variables that the likelihood is of.
     pub observed: Vec<String>,
 }
@@ -56,10 +56,14 @@ impl Fit {
             posterior: Draws::of_model(&model.ir, &run, &sources, &model.labels),
             run,
             groups: BTreeMap::new(),
-            annotations: Map::new(),
+            annotations: model.program().annotations(),
             options: Options { cancel: Cancel::default(), gpu: None, ..options.clone() },
             sources,
-            recipe: Recipe { seed: model.seed(), is_prior: false, observed: Vec::new() },
+            recipe: Recipe {
+                seed: model.seed(),
+                changes: model.program().changes().clone(),
+                observed: model.program().observed(),
+            },
             data: model.data_variables().into(),
             model: model.into(),
         }
@@ -89,7 +93,7 @@ impl Fit {
 
     /// Whether the likelihood was left out.
     pub fn is_prior(&self) -> bool {
-        self.recipe.is_prior
+        self.recipe.changes.without_likelihood
     }
 
     /// The parameters, transformed parameters and generated quantities, in the program's order.
@@ -122,7 +126,7 @@ impl Fit {
         if let Some(model) = self.model.get() {
             return Ok(model);
         }
-        let program = Program::check(Sources::clone(&self.sources))?;
+        let program = Program::check(Sources::clone(&self.sources))?.changed(&self.recipe.changes)?;
         let model = program.compile(&Data::of_variables(&self.data), self.recipe.seed)?;
         Ok(self.model.get_or_init(|| model.with_labels(self.labels().clone())))
     }

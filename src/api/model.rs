@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::{Error, Fit, Program, Result, Selection};
+use super::{Error, Fit, Program, Result, Selection, prior};
 use crate::backend::{Precision, cpu, gpu};
 use crate::data::{Data, Labels};
 use crate::error;
@@ -37,7 +37,9 @@ pub struct Trace {
 
 impl Model {
     pub(super) fn new(program: &Program, data: Data, seed: u64, compiler: Compiler) -> Result<Self> {
-        let ir = compiler.model().map_err(|cause| program.error(cause))?;
+        let ir =
+            if program.changes().without_likelihood { prior::compile(program, &compiler) } else { compiler.model() };
+        let ir = ir.map_err(|cause| program.error(cause))?;
         let (program, labels) = (program.clone(), Arc::new(compiler.labels(&data)?));
         Ok(Self { program, data: Arc::new(data), seed, labels, compiler: Arc::new(compiler), ir: Arc::new(ir) })
     }

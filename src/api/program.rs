@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::changes::Changed;
 use super::{Error, Fit, Model, Result};
 use crate::data::Data;
 use crate::error;
@@ -13,8 +14,9 @@ use crate::stan::{self, Sources, tree};
 /// A valid Stan program. It can be compiled with any number of data sets.
 #[derive(Clone)]
 pub struct Program {
-    sources: Arc<Sources>,
-    tree: Arc<tree::Program>,
+    pub(super) sources: Arc<Sources>,
+    pub(super) tree: Arc<tree::Program>,
+    pub(super) changed: Arc<Changed>,
 }
 
 impl Program {
@@ -38,7 +40,11 @@ impl Program {
     pub(super) fn check(mut sources: Sources) -> Result<Self> {
         let tree = stan::check(&mut sources);
         let sources = Arc::new(sources);
-        Ok(Self { tree: Arc::new(tree.map_err(|cause| Error::new(cause, &sources))?), sources })
+        Ok(Self {
+            tree: Arc::new(tree.map_err(|cause| Error::new(cause, &sources))?),
+            sources,
+            changed: Arc::default(),
+        })
     }
 
     /// Compiles and fits in one step.

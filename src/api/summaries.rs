@@ -93,7 +93,7 @@ impl Draws {
     }
 
     /// Visits all the draws of one group of elements after another. Gives what the program printed.
-    fn in_groups(
+    pub(super) fn in_groups(
         &self,
         held: [usize; 2],
         selection: &Selection,

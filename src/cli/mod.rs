@@ -6,6 +6,7 @@ mod density;
 mod devices;
 mod export;
 mod inputs;
+mod priors;
 mod report;
 mod sample;
 mod saved;
@@ -43,6 +44,9 @@ enum Command {
     /// Fit a model, and print a summary with a verdict
     #[command(after_help = EXIT_STATUSES)]
     Sample(sample::Sample),
+    /// Draw from a model's prior, and compare the data with what that predicts
+    #[command(after_help = EXIT_STATUSES)]
+    Prior(sample::Prior),
     /// Summarise a saved run, or Stan expressions over its draws
     Summary(summary::Summary),
     /// Write a saved run's report, as one page of figures
@@ -85,6 +89,7 @@ pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
     let Arguments { command, format } = Arguments::parse_from(arguments);
     let exit = match command {
         Command::Sample(arguments) => sample::run(&arguments, format),
+        Command::Prior(arguments) => sample::run_prior(&arguments, format),
         Command::Summary(arguments) => summary::run(&arguments, format),
         Command::Report(arguments) => report::run(&arguments),
         Command::Export(arguments) => export::run(&arguments, format),

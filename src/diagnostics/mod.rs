@@ -5,6 +5,7 @@
 //! failed check into words.
 
 mod layout;
+mod power;
 mod problem;
 mod quantiles;
 mod ranks;
@@ -15,6 +16,7 @@ mod tails;
 mod tests;
 
 pub use self::layout::Layout;
+pub(crate) use self::power::{PowerScaling, ascending};
 pub use self::problem::{Cause, Problem};
 pub(crate) use self::quantiles::{chi_square_ratio, normal_quantile};
 pub(crate) use self::series::mean_and_variance;

@@ -26,7 +26,7 @@ pub fn are_heavy(deviations: &[f32], ranks: &mut Ranks<'_>, ess: f64) -> bool {
     // A tail can have a heavy shape and still be too short to matter, as where draws pile up against a bound.
     let reach = |tail: &[f64]| tail[length] - tail[0];
     let longest = reach(upper).max(reach(&lower));
-    [upper, &lower].into_iter().any(|tail| reach(tail) > longest / 4.0 && shape(tail).is_some_and(|k| k > limit))
+    [upper, &lower].into_iter().any(|tail| reach(tail) > longest / 4.0 && pareto(tail).is_some_and(|(k, _)| k > limit))
 }
 
 fn kurtosis(deviations: &[f32]) -> f64 {
@@ -40,9 +40,9 @@ fn kurtosis(deviations: &[f32]) -> f64 {
     deviations.len() as f64 * f64::from(fourths.iter().sum::<f32>() / squares.iter().sum::<f32>().powi(2))
 }
 
-/// The generalised Pareto shape of a sorted tail's excesses over its first value (Zhang and Stephens, 2009).
+/// The generalised Pareto shape and scale of a sorted tail's excesses over its first value (Zhang and Stephens, 2009).
 /// A tail that is mostly ties has none.
-fn shape(tail: &[f64]) -> Option<f64> {
+pub fn pareto(tail: &[f64]) -> Option<(f64, f64)> {
     let excesses: Vec<f64> = tail[1..].iter().map(|draw| draw - tail[0]).collect();
     let count = excesses.len() as f64;
     let (quartile, largest) = (excesses[excesses.len() / 4], excesses[excesses.len() - 1]);
@@ -61,5 +61,6 @@ fn shape(tail: &[f64]) -> Option<f64> {
     let weighted = profile.iter().map(|&(theta, likelihood)| (theta, (likelihood - best).exp()));
     let (sum, total) =
         weighted.fold((0.0, 0.0), |(sum, total), (theta, weight)| (sum + theta * weight, total + weight));
-    Some(shape_at(sum / total))
+    let shape = shape_at(sum / total);
+    Some((shape, -shape * total / sum))
 }

@@ -9,6 +9,7 @@ use super::value::{Array, Typed, Val};
 use crate::error::Result;
 use crate::ir::{Binary, Builder, Indexes, Place, Value};
 use crate::stan::tree::{Callee, Expr, ExprKind, Function, FunctionId, Type, Variable, VariableId};
+use crate::terms::OBSERVE;
 
 /// The most operations that a program may have with all its calls inlined.
 const MOST_OPERATIONS: usize = 2_000_000;
@@ -38,7 +39,7 @@ impl<'a> Frame<'a> {
 }
 
 /// How badly an argument fits a definition's parameter, if it does.
-fn misfit(argument: &Type, parameter: &Type) -> Option<usize> {
+pub fn misfit(argument: &Type, parameter: &Type) -> Option<usize> {
     let extra = argument.rank().checked_sub(parameter.rank())?;
     let argument = (0..extra).fold(argument.clone(), |ty, _| ty.indexed());
     const BROADCAST: usize = 1000;
@@ -72,6 +73,11 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn call_expr(&mut self, callee: &Callee, arguments: &[Expr], ty: &Type) -> Result<Val> {
+        if let (Callee::Builtin(name), [Expr { kind: ExprKind::Int(position), .. }]) = (callee, arguments)
+            && name == OBSERVE
+        {
+            return self.observe(*position as usize).map(Val::Scalar);
+        }
         let (passed, rest) = match arguments {
             [Expr { kind: ExprKind::Function(function), .. }, rest @ ..] => (Some(*function), rest),
             _ => (None, arguments),

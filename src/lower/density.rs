@@ -36,17 +36,19 @@ impl Lowerer<'_> {
             let arguments = arguments.iter().map(|argument| this.typed(argument)).collect::<Result<Vec<_>>>()?;
             let untruncated = this.call(callee, &arguments, &Type::Real)?.scalar();
             this.add_term(untruncated, matches!(callee, Callee::Builtin(_)))?;
-            this.truncate(&arguments[0], &arguments[1..], truncation, callee)
+            let term = this.truncate(&arguments[0], &arguments[1..], truncation, callee)?;
+            this.add_term(term, false)
         })
     }
 
-    fn truncate(
+    /// Checks a variate against its bounds, and gives what the truncation adds to its density.
+    pub fn truncate(
         &mut self,
         variate: &Typed,
         arguments: &[Typed],
         truncation: &Truncation,
         density: &Callee,
-    ) -> Result<()> {
+    ) -> Result<Value> {
         let mut bound = |bound: &Option<Expr>| bound.as_ref().map(|bound| self.typed(bound)).transpose();
         let (mut lower, upper) = (bound(&truncation.lower)?, bound(&truncation.upper)?);
         let values = variate.val.array(&self.builder);
@@ -77,8 +79,7 @@ impl Lowerer<'_> {
             self.broadcast(arguments, &ranks, Some(Binary::Add), |this, row| log_mass(this, row).map(Val::Scalar))?
                 .scalar()
         };
-        let term = self.builder.unary(crate::ir::Unary::Negate, total);
-        self.add_term(term, false)
+        Ok(self.builder.unary(crate::ir::Unary::Negate, total))
     }
 
     /// The log of a distribution's mass above one bound and up to the other.

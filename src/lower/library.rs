@@ -40,6 +40,7 @@ const FILES: &[(&str, &str)] = files![
     "random_matrices",
     "reductions",
     "regression",
+    "replicates",
     "roots",
     "scalar",
     "sorting",

@@ -3,6 +3,7 @@
 use super::calls::Frame;
 use super::known::Known;
 use super::messages::Origin;
+use super::observe::Observing;
 use super::recursion::Machine;
 use super::value::{Array, Val, to_real};
 use crate::error::{Result, Span};
@@ -30,6 +31,8 @@ pub struct Lowerer<'a> {
     pub unfolded: usize,
     /// See [`Model::iterative_call`](crate::ir::Model::iterative_call).
     pub iterative_call: Option<String>,
+    /// Present if the program is a plan of observations.
+    pub observing: Option<Observing<'a>>,
 }
 
 /// What becomes of the terms of the log density.
@@ -56,6 +59,7 @@ impl<'a> Lowerer<'a> {
             machines: Vec::new(),
             unfolded: 0,
             iterative_call: None,
+            observing: None,
         }
     }
 

@@ -15,6 +15,8 @@ pub mod library;
 mod lowerer;
 mod merge;
 mod messages;
+mod observe;
+mod observer;
 mod operators;
 mod parameters;
 mod recursion;
@@ -29,7 +31,8 @@ use self::declarations::{outermost, shape};
 pub use self::derived::{Derived, derive};
 use self::known::{Constant, Known};
 use self::lowerer::{Density, Lowerer};
-use self::parameters::Layout;
+pub use self::observer::{Observer, Task};
+use self::parameters::{Layout, in_order_of_need};
 pub use self::setting::Influence;
 use self::value::{Array, plus};
 use crate::data::{Data, Labels};
@@ -50,6 +53,7 @@ pub struct Compiler {
     /// One for each parameter.
     layouts: Vec<Layout>,
     printed: String,
+    observer: Option<Observer>,
 }
 
 fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
@@ -69,7 +73,7 @@ impl Compiler {
     pub fn new(program: &Program, data: &Data, seed: u64) -> Result<Self> {
         on_large_stack(|| {
             let (known, layouts, printed) = Default::default();
-            let mut compiler = Self { program: Arc::new(program.clone()), known, layouts, printed };
+            let mut compiler = Self { program: Arc::new(program.clone()), known, layouts, printed, observer: None };
             for declaration in &program.data {
                 compiler.take(declaration, data)?;
             }
@@ -223,7 +227,8 @@ impl Compiler {
         }
         let position =
             lowerer.builder.program().add_memory("position", Type::Real, Role::Input { size: self.dimension() });
-        for (declaration, layout) in self.program.parameters.iter().zip(&self.layouts) {
+        lowerer.observing = self.observer.as_ref().map(|observer| lowerer.start_observing(observer));
+        for (declaration, layout) in in_order_of_need(&self.program.parameters, &self.layouts) {
             lowerer.at(declaration.span, |lowerer| lowerer.constrain(declaration, layout, position))?;
         }
         Ok(lowerer)

@@ -1,6 +1,9 @@
 //! Parameters: their place in a position, in Stan's order, and their transforms in both directions.
 
+use std::collections::VecDeque;
 use std::ops::Range;
+
+use rustc_hash::FxHashSet;
 
 use super::declarations::{Leaf, assemble, structure};
 use super::lowerer::Lowerer;
@@ -79,6 +82,26 @@ fn arrange(ty: &SizedType, sizes: &mut impl Iterator<Item = i64>) -> Result<(Vec
         length = length.saturating_mul(size);
     }
     Ok((leaves, length))
+}
+
+/// The parameters, each after those that its offset and multiplier are made of. Stan's own order is such a one, but a
+/// program that has been made non-centred may look ahead.
+pub fn in_order_of_need<'a>(
+    parameters: &'a [Declaration],
+    layouts: &'a [Layout],
+) -> Vec<(&'a Declaration, &'a Layout)> {
+    let mut pending: VecDeque<_> = parameters.iter().zip(layouts).collect();
+    let mut unknown: FxHashSet<_> = parameters.iter().map(|declaration| declaration.variable).collect();
+    let is_ready = |declaration: &Declaration, unknown: &FxHashSet<_>| {
+        let mut parts = declaration.ty.bounds().into_iter().flat_map(Expr::parts);
+        !parts.any(|part| part.as_variable().is_some_and(|variable| unknown.contains(&variable)))
+    };
+    let mut ordered = Vec::new();
+    while let Some(next) = pending.iter().position(|(declaration, _)| is_ready(declaration, &unknown)) {
+        unknown.remove(&pending[next].0.variable);
+        ordered.extend(pending.remove(next));
+    }
+    ordered
 }
 
 impl Layout {

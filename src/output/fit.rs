@@ -8,8 +8,9 @@ use serde_json::{Map, Value, json};
 
 use super::digits::{counted, grouped, plain};
 use super::grid::paragraph;
+use super::priors::Findings;
 use super::{Report, csv_number, device_json, device_line, strings, summaries};
-use crate::api::{Correlation, DEFAULT_QUANTILES, Draws, Fit, Result, Selection, Summaries};
+use crate::api::{Correlation, DEFAULT_QUANTILES, Draws, Fit, Result, Selection, Sensitivity, Summaries};
 use crate::diagnostics::{Character, Quantile, Summary};
 use crate::ir::Variable;
 use crate::sampler::{Run, Sampler};
@@ -48,6 +49,7 @@ pub struct Overview<'a> {
     pub correlations: Vec<Correlation<'a>>,
     /// Whether elements were left out to keep it short.
     abridged: bool,
+    findings: Findings,
 }
 
 impl Fit {
@@ -67,7 +69,7 @@ impl Fit {
             summaries.append(draws.summarise_with(draws.held(), &probabilities, hdi)?);
         }
         let abridged = abridged.is_some_and(|shown| shown.len() < selection.len());
-        Ok(Overview { fit: self, summaries, correlations, abridged })
+        Ok(Overview { fit: self, summaries, correlations, abridged, findings: Findings::of(self) })
     }
 }
 
@@ -90,7 +92,9 @@ impl Overview<'_> {
 
     /// Everything but the summaries.
     pub fn account(&self) -> String {
-        format!("{}\n{}", self.heading(), self.verdict())
+        let advice = self.findings.sensitivity.iter().flat_map(|it| it.advice(self.fit.labels()));
+        let parts = self.findings.changes().chain([self.heading()]).chain(advice.map(|it| paragraph("", &it)));
+        parts.chain([self.verdict()]).collect::<Vec<_>>().join("\n")
     }
 
     pub(super) fn heading(&self) -> String {
@@ -220,7 +224,8 @@ impl Report for Overview<'_> {
         let table = summaries::table(&self.summaries, |variable, shown| self.left_out(variable, shown));
         let legend = (self.abridged || !self.summaries.are_constant()).then(|| self.legend());
         let correlated = self.correlated().map(|sentence| paragraph("", &sentence));
-        let parts = [self.heading(), table].into_iter().chain(legend).chain(correlated).chain([self.verdict()]);
+        let parts = self.findings.changes().chain([self.heading(), table]).chain(legend).chain(correlated);
+        let parts = parts.chain(self.findings.checks(self.fit.labels())).chain([self.verdict()]);
         parts.collect::<Vec<_>>().join("\n\n")
     }
 
@@ -245,6 +250,7 @@ impl Report for Overview<'_> {
             divergences: self.divergences(),
             gradients: run.effort.warmup.gradients + run.effort.sampling.gradients,
             correlations: self.correlations.iter().map(correlation_json).collect(),
+            findings: &self.findings,
             variables: &self.summaries,
         }
     }
@@ -256,13 +262,16 @@ impl Report for Overview<'_> {
         header.extend(probabilities.iter().map(|probability| format!("mcse_q{probability}")));
         let intervals = self.summaries.intervals.as_ref();
         header.extend(intervals.iter().flat_map(|_| strings(["hdi_low", "hdi_high"])));
+        let sensitivity = self.findings.sensitivity.as_ref().map(Sensitivity::cells);
+        header.extend(sensitivity.iter().flat_map(|_| strings(Sensitivity::COLUMNS)));
         std::iter::once(header).chain(self.summaries.rows.iter().enumerate().map(move |(row, (element, summary))| {
             let Summary { mean, sd, mcse_mean, ess_bulk, ess_tail, rhat, ref quantiles, .. } = *summary;
             let figures = [mean, sd, mcse_mean, ess_bulk, ess_tail, rhat].into_iter();
             let figures = figures.chain(quantiles.iter().map(|quantile| Some(quantile.value)));
             let figures = figures.chain(quantiles.iter().map(|quantile| quantile.mcse));
             let figures = figures.chain(intervals.iter().flat_map(|intervals| intervals.bounds[row].map(Some)));
-            std::iter::once(element.name()).chain(figures.map(csv_number)).collect()
+            let more = sensitivity.iter().flat_map(|cells| cells(&element.name()));
+            std::iter::once(element.name()).chain(figures.map(csv_number)).chain(more).collect()
         }))
     }
 }
@@ -287,6 +296,8 @@ struct FitJson<'a> {
     divergences: usize,
     gradients: u64,
     correlations: Vec<Value>,
+    #[serde(flatten)]
+    findings: &'a Findings,
     #[serde(serialize_with = "variables_json")]
     variables: &'a Summaries<'a>,
 }

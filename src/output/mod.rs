@@ -8,8 +8,10 @@ mod digits;
 mod export;
 mod fit;
 mod grid;
+mod priors;
 mod program;
 mod report;
+mod sensitivity;
 mod stan_csv;
 mod summaries;
 

@@ -14,6 +14,7 @@ mod library;
 pub mod limits;
 pub mod mentions;
 mod parser;
+mod priors;
 mod signatures;
 mod sources;
 mod syntax;
@@ -22,6 +23,7 @@ mod types;
 pub mod walk;
 
 pub use library::Library;
+pub use priors::{check_with_priors, left_of_prior};
 pub use signatures::{builtin_names, is_builtin};
 pub use sources::{Include, Location, Sources};
 
@@ -37,10 +39,13 @@ use crate::error::Result;
 /// assert!(sources.render(&error, false).contains("coin.stan:1:32"));
 /// ```
 pub fn check(sources: &mut Sources) -> Result<tree::Program> {
+    checker::program(&parse(sources)?, &priors::Priors::default()).map(|(program, _)| program)
+}
+
+fn parse(sources: &mut Sources) -> Result<syntax::Program> {
     let tokens = include::tokens(sources)?;
     let mut parser = parser::Parser::new(sources, &tokens);
-    let program = if sources.holds_only_functions() { parser.bare_functions()? } else { parser.program()? };
-    checker::program(&program)
+    if sources.holds_only_functions() { parser.bare_functions() } else { parser.program() }
 }
 
 /// An expression, and the program at whose end it stands.
@@ -53,9 +58,8 @@ pub struct Expression {
 
 /// Parses and type-checks an expression as if it ended a program's generated quantities. It is added to `sources`.
 pub fn check_expression(sources: &mut Sources, text: &str) -> Result<Expression> {
-    let tokens = include::tokens(sources)?;
+    let program = parse(sources)?;
     let span = sources.append("expression", text);
-    let program = parser::Parser::new(sources, &tokens).program()?;
     let value = parser::Parser::new(sources, &lexer::tokens(sources.text(span), span)?).lone_expression()?;
     checker::expression_after(&program, &value)
 }

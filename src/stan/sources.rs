@@ -37,6 +37,9 @@ struct File {
     folder: Option<PathBuf>,
 }
 
+/// What the text of a prior goes by, when it is given beside the program.
+const PRIOR: &str = "--prior";
+
 /// Where a span starts. Lines and columns count from one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Location<'a> {
@@ -113,7 +116,20 @@ impl Sources {
 
     /// The name and text of each file, the program's own first.
     pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.files.iter().map(|file| (file.name.as_str(), &*file.text))
+        self.files.iter().filter(|file| file.name != PRIOR).map(|file| (file.name.as_str(), &*file.text))
+    }
+
+    /// Adds the text of a prior, which is not among the [`files`](Self::files), and gives its span.
+    pub(super) fn add_prior(&mut self, text: &str) -> Span {
+        self.append(PRIOR, text)
+    }
+
+    /// A line of the file whose name ends in these path components, or else of the program's own. Lines count from one.
+    pub fn line(&self, file: Option<&str>, number: usize) -> Option<Span> {
+        let position = self.files.iter().position(|it| file.is_none_or(|file| Path::new(&it.name).ends_with(file)))?;
+        let mut lengths = self.files[position].text.split_inclusive('\n').map(|line| line.len() as u32);
+        let start = lengths.by_ref().take(number.checked_sub(1)?).sum();
+        Some(Span { file: position as FileId, start, end: start + lengths.next()? })
     }
 
     /// The text under a span, or nothing if the span belongs to other sources.

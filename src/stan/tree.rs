@@ -28,7 +28,7 @@ pub enum Type {
 }
 
 /// A position in the `variables` of the enclosing [`Function`], or else of the [`Program`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VariableId(pub u32);
 
 /// A position in [`Program::functions`].
@@ -244,6 +244,30 @@ pub enum Index {
         from: Option<Expr>,
         to: Option<Expr>,
     },
+}
+
+impl Expr {
+    /// A call of one of Stan's functions or operators.
+    pub fn builtin(name: &str, arguments: Vec<Self>, ty: Type, span: Span) -> Self {
+        let callee = Callee::Builtin(name.to_owned());
+        Self { kind: ExprKind::Call { callee, arguments, unnormalized: false }, ty, span }
+    }
+
+    pub fn int(number: i32, span: Span) -> Self {
+        Self { kind: ExprKind::Int(number), ty: Type::Int, span }
+    }
+
+    /// The name and the arguments, if it calls one of Stan's functions or operators.
+    pub fn as_builtin(&self) -> Option<(&str, &[Self])> {
+        match &self.kind {
+            ExprKind::Call { callee: Callee::Builtin(name), arguments, .. } => Some((name, arguments)),
+            _ => None,
+        }
+    }
+
+    pub fn as_variable(&self) -> Option<VariableId> {
+        if let ExprKind::Variable(variable) = self.kind { Some(variable) } else { None }
+    }
 }
 
 impl Type {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::run::{OptionsRecord, RunRecord};
+use crate::api::Changes;
 use crate::api::Fit;
 use crate::api::datasets::Drawn;
 use crate::api::fit::Recipe;
@@ -39,7 +40,7 @@ pub struct ProgramRecord {
     includes: Vec<IncludeRecord>,
     /// That of the transformed data block.
     seed: u64,
-    is_prior: bool,
+    changes: Changes,
     observed: Vec<String>,
 }
 
@@ -155,9 +156,9 @@ impl ProgramRecord {
     fn of(sources: &Sources, recipe: &Recipe) -> Self {
         let file = |(name, text): (&str, &str)| FileRecord { name: name.to_owned(), text: text.to_owned() };
         let include = |Include { within, name, file }| IncludeRecord { within, name, file };
-        let Recipe { seed, is_prior, observed } = recipe.clone();
+        let Recipe { seed, changes, observed } = recipe.clone();
         let includes = sources.includes().iter().cloned().map(include).collect();
-        Self { files: sources.files().map(file).collect(), includes, seed, is_prior, observed }
+        Self { files: sources.files().map(file).collect(), includes, seed, changes, observed }
     }
 
     pub fn sources(&self) -> Sources {
@@ -167,7 +168,7 @@ impl ProgramRecord {
     }
 
     pub fn recipe(&self) -> Recipe {
-        Recipe { seed: self.seed, is_prior: self.is_prior, observed: self.observed.clone() }
+        Recipe { seed: self.seed, changes: self.changes.clone(), observed: self.observed.clone() }
     }
 }
 

@@ -10,42 +10,54 @@ mod statement;
 
 use rustc_hash::FxHashMap;
 
+use super::priors::Priors;
 use super::syntax::{self, Block, Name, Suffix};
 use super::tree::{Declaration, Expr, Function, Program, Stmt, StmtKind, Type, Variable, VariableId};
 use super::{Expression, Library, limits};
 use crate::error::{Error, Result, Span};
 use function::UserFunctions;
 
-pub fn program(syntax: &syntax::Program) -> Result<Program> {
-    Ok(program_then(syntax, None)?.0)
+/// The program, and the statements of the `priors`.
+pub fn program(syntax: &syntax::Program, priors: &Priors) -> Result<(Program, Vec<Stmt>)> {
+    program_then(syntax, priors, None).map(|(program, priors, _)| (program, priors))
 }
 
 /// Checks an expression in the scope that a program's generated quantities end with.
 pub fn expression_after(syntax: &syntax::Program, value: &syntax::Expr) -> Result<Expression> {
-    let (program, value) = program_then(syntax, Some(value))?;
+    let (program, _, value) = program_then(syntax, &Priors::default(), Some(value))?;
     let value = value.expect("an expression was given");
     Ok(Expression { program, variables: expression::variables_in(&value, |_| true).collect(), value })
 }
 
-fn program_then(syntax: &syntax::Program, after: Option<&syntax::Expr>) -> Result<(Program, Option<Expr>)> {
+fn program_then(
+    syntax: &syntax::Program,
+    priors: &Priors,
+    after: Option<&syntax::Expr>,
+) -> Result<(Program, Vec<Stmt>, Option<Expr>)> {
     let user = UserFunctions::new(&syntax.functions)?;
     let mut checker = Checker::new(&user, None);
     let functions = user.definitions().map(|function| checker.function(function)).collect::<Result<_>>()?;
     let mut blocks: [Vec<Stmt>; Block::ALL.len()] = Default::default();
-    for (block, statements) in &syntax.blocks {
-        checker.block = *block;
-        blocks[*block as usize] = match block {
-            Block::Model => checker.scoped(|checker| checker.statements(statements))?,
+    let mut checked = Default::default();
+    for block in Block::ALL {
+        let statements = syntax.blocks.iter().find(|(written, _)| *written == block).map_or(&[][..], |(_, it)| it);
+        checker.block = block;
+        blocks[block as usize] = match block {
+            Block::Model => {
+                checked = checker.scoped(|checker| checker.priors(priors))?;
+                checker.scoped(|checker| checker.statements(statements))?
+            }
             _ => checker.statements(statements)?,
         };
     }
     let [_, data, transformed_data, parameters, transformed_parameters, model, generated_quantities] = blocks;
     checker.block = Block::GeneratedQuantities;
     let after = after.map(|value| checker.expression(value)).transpose()?;
+    let (inputs, priors) = checked;
     let program = Program {
         functions,
         variables: checker.variables,
-        data: declarations(data),
+        data: [declarations(data), inputs].concat(),
         transformed_data,
         parameters: declarations(parameters),
         transformed_parameters,
@@ -53,7 +65,7 @@ fn program_then(syntax: &syntax::Program, after: Option<&syntax::Expr>) -> Resul
         generated_quantities,
         reads_target: checker.reads_target,
     };
-    Ok((program, after))
+    Ok((program, priors, after))
 }
 
 /// Checks the overloads of one name.

@@ -1,10 +1,13 @@
 //! The rules of statements, apart from declarations and assignments.
 
-use super::{Checker, must_be};
+use super::{Checker, Origin, must_be};
 use crate::error::{Error, Result, Span};
+use crate::stan::priors::Priors;
 use crate::stan::signatures::Argument;
 use crate::stan::syntax::{self, Block, Name, StmtKind as Syntax, Suffix};
-use crate::stan::tree::{Callee, Expr, ExprKind, Printable, Stmt, StmtKind, Truncation, Type};
+use crate::stan::tree::{
+    Callee, Constraint, Declaration, Expr, ExprKind, Printable, SizedType, Stmt, StmtKind, Truncation, Type,
+};
 
 impl<'a> Checker<'a> {
     /// Statements in the current scope. One declaration of several variables becomes several.
@@ -18,6 +21,19 @@ impl<'a> Checker<'a> {
             }
         }
         Ok(checked)
+    }
+
+    /// Declares as data those inputs that the program lacks, and checks the priors.
+    pub(super) fn priors(&mut self, priors: &'a Priors) -> Result<(Vec<Declaration>, Vec<Stmt>)> {
+        let mut inputs = Vec::new();
+        for name in &priors.inputs {
+            if !self.visible.contains_key(name.text.as_str()) {
+                let variable = self.declare(name, Type::Real, Origin::Global(Block::Data))?;
+                let ty = SizedType::Numbers { ty: Type::Real, sizes: Vec::new(), constraint: Constraint::None };
+                inputs.push(Declaration { variable, ty, initial: None, span: name.span });
+            }
+        }
+        Ok((inputs, self.statements(&priors.statements)?))
     }
 
     /// A statement whose declarations, if any, are local to it.

@@ -23,6 +23,15 @@ impl Parser<'_> {
         Ok(Stmt { kind, span: self.since(start) })
     }
 
+    /// A `~` statement that is all of the text. Its semicolon may be left out.
+    pub fn prior(&mut self) -> Result<Stmt> {
+        let (start, variate) = (self.token().span, self.expression()?);
+        self.expect("~")?;
+        let stmt = Stmt { kind: self.tilde(variate)?, span: self.since(start) };
+        self.eat(";");
+        if self.token().kind == Kind::End { Ok(stmt) } else { Err(self.expected("the end of the prior")) }
+    }
+
     fn body(&mut self) -> Result<Box<Stmt>> {
         self.statement(false).map(Box::new)
     }
