@@ -149,9 +149,15 @@ fn is_group_level(program: &Program, term: &Term, scaled: &Variables) -> bool {
         Some(("normal_lpdf", [_, mean, sd])) => is_number(mean, 0) && is_number(sd, 1),
         _ => term.made_of.variates.is_empty(),
     };
+    let is_free = |parameter: &VariableId| {
+        program
+            .parameters
+            .iter()
+            .any(|declaration| declaration.variable == *parameter && declaration.ty.bounds().is_empty())
+    };
     !own.is_empty()
         && own.iter().all(|parameter| program.variables[parameter.0 as usize].ty.rank() > 0)
-        && (term.made_of.parameters != own || is_standard && own.is_subset(scaled))
+        && (term.made_of.parameters != own || is_standard && own.is_subset(scaled) && own.iter().all(is_free))
 }
 
 /// Finds the likelihoods among the terms in doubt. The rest are priors.

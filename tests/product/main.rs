@@ -11,6 +11,7 @@ mod language;
 mod portable;
 #[path = "../common/posteriors.rs"]
 mod posteriors;
+mod priors;
 #[path = "../common/random_programs.rs"]
 mod random_programs;
 mod runs;
