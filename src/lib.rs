@@ -23,6 +23,7 @@ mod api;
 mod output;
 #[cfg(feature = "python")]
 mod python;
+pub mod sweep;
 
 // These are public for the command, the tests and the benchmarks, and may change in any release.
 #[doc(hidden)]
@@ -61,6 +62,7 @@ pub use self::api::{DEFAULT_QUANTILES, Element, Error, Fit, Model, Program, Resu
 pub use self::api::{Diagnosis, Sensitive, Sensitivity};
 pub use self::output::{Bands, Figure, Page, ReportOptions};
 pub use self::output::{DeviceTest, Overview, View};
+pub use self::sweep::Sweep;
 #[doc(inline)]
 pub use self::{
     backend::Precision,

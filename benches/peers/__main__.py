@@ -6,19 +6,22 @@ from pathlib import Path
 
 import cases
 import cpu
+import sweeps
 
 parser = argparse.ArgumentParser(prog="python benches/peers", description=__doc__)
-parser.add_argument("comparison", choices=["cpu", "defaults"])
+parser.add_argument("comparison", choices=["cpu", "defaults", "sweep"])
 parser.add_argument("words", nargs="*", help="run only the cases whose names hold one of these")
 parser.add_argument("--seed", type=int, default=1, help="of the data and of the samplers")
 parser.add_argument("--data", type=Path, help="a folder of CASE.json files to use in place of simulated data")
 parser.add_argument("--posteriordb", type=Path, help="a checkout of it, to use in place of the suite")
 arguments = parser.parse_args()
+if arguments.comparison == "sweep":
+    arguments.words = arguments.words or list(sweeps.SWEPT)
 
 with tempfile.TemporaryDirectory() as folder:
     if arguments.posteriordb:
         chosen = cases.posteriordb(arguments.posteriordb, Path(folder), arguments.words)
     else:
         chosen = cases.suite(Path(folder), arguments.words, arguments.seed, arguments.data)
-    comparisons = {"cpu": cpu.to_target, "defaults": cpu.by_default}
+    comparisons = {"cpu": cpu.to_target, "defaults": cpu.by_default, "sweep": sweeps.against_a_loop}
     comparisons[arguments.comparison](chosen, arguments.seed)

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::error::{self, ErrorKind};
-use crate::stan::Sources;
+use crate::stan::{Location, Sources};
 
 /// Why a program could not be read, compiled or run. It displays the cause, the line of Stan at fault, and any hints.
 #[derive(Clone)]
@@ -31,7 +31,12 @@ impl Error {
 
     /// The line of Stan at fault, counted from one.
     pub fn line(&self) -> Option<usize> {
-        Some(self.sources.location(self.cause.span?)?.line)
+        Some(self.location()?.line)
+    }
+
+    /// The file, line and column at fault.
+    pub(crate) fn location(&self) -> Option<Location<'_>> {
+        self.sources.location(self.cause.span?)
     }
 
     /// What it displays, in a terminal's colours if asked.

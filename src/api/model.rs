@@ -40,8 +40,27 @@ impl Model {
         let ir =
             if program.changes().without_likelihood { prior::compile(program, &compiler) } else { compiler.model() };
         let ir = ir.map_err(|cause| program.error(cause))?;
+        Self::of_parts(program, data, seed, compiler, ir)
+    }
+
+    pub(crate) fn of_parts(
+        program: &Program,
+        data: Data,
+        seed: u64,
+        compiler: Compiler,
+        ir: ir::Model,
+    ) -> Result<Self> {
         let (program, labels) = (program.clone(), Arc::new(compiler.labels(&data)?));
         Ok(Self { program, data: Arc::new(data), seed, labels, compiler: Arc::new(compiler), ir: Arc::new(ir) })
+    }
+
+    /// The model of the same program and sizes for other data.
+    pub(crate) fn varied(&self, data: Data, compiler: Compiler, ir: ir::Model) -> Self {
+        Self { data: Arc::new(data), compiler: Arc::new(compiler), ir: Arc::new(ir), ..self.clone() }
+    }
+
+    pub(crate) fn compiler(&self) -> &Compiler {
+        &self.compiler
     }
 
     pub fn program(&self) -> &Program {

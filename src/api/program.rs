@@ -64,15 +64,19 @@ impl Program {
         data.bound(&self.tree).map_err(|cause| self.error(cause))
     }
 
-    pub(super) fn sources(&self) -> &Arc<Sources> {
+    pub(crate) fn sources(&self) -> &Arc<Sources> {
         &self.sources
     }
 
-    pub(super) fn error(&self, cause: impl Into<error::Error>) -> Error {
+    pub(crate) fn tree(&self) -> &tree::Program {
+        &self.tree
+    }
+
+    pub(crate) fn error(&self, cause: impl Into<error::Error>) -> Error {
         Error::new(cause, &self.sources)
     }
 
-    pub(super) fn parameter_names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn parameter_names(&self) -> impl Iterator<Item = &str> {
         self.names(&self.tree.parameters)
     }
 

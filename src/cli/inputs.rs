@@ -43,7 +43,7 @@ pub struct Inputs {
     /// Keep a GPU's kernels to WebGPU's default limits, with no optional feature
     #[arg(long)]
     pub portable: bool,
-    /// Makes the random draws repeat [default: random for `sample`, otherwise 0]
+    /// Makes the random draws repeat [default: random for a fit or a sweep, otherwise 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 }
@@ -114,10 +114,18 @@ impl Inputs {
         if self.missing == Missing::Nan {
             data = data.missing_as_nan();
         }
-        Ok(match self.decimal {
-            Some(Decimal::Point) => data.decimal_mark(DecimalMark::Point),
-            Some(Decimal::Comma) => data.decimal_mark(DecimalMark::Comma),
-            None => data,
+        Ok(self.decimal_mark().into_iter().fold(data, Data::decimal_mark))
+    }
+
+    /// Reads a table that is not data, with the same decimal mark.
+    pub fn table(&self, path: &std::path::Path) -> Result<Table> {
+        Ok(self.decimal_mark().into_iter().fold(Table::read(path)?, Table::decimal_mark))
+    }
+
+    fn decimal_mark(&self) -> Option<DecimalMark> {
+        self.decimal.map(|decimal| match decimal {
+            Decimal::Point => DecimalMark::Point,
+            Decimal::Comma => DecimalMark::Comma,
         })
     }
 

@@ -12,6 +12,7 @@ mod sample;
 mod saved;
 mod shown;
 mod summary;
+mod sweep;
 mod terminal;
 mod tuning;
 
@@ -53,6 +54,9 @@ enum Command {
     Report(report::Report),
     /// Write a saved run's draws as one tidy CSV, or as Stan CSV
     Export(export::Export),
+    /// Fit a model under many settings of its data or its priors, and rank what moves
+    #[command(after_help = EXIT_STATUSES)]
+    Sweep(sweep::Sweep),
     /// Print the log density and its gradient at unconstrained points
     Density(density::Density),
     /// Parse and type-check a program; with data, compile it too
@@ -93,6 +97,7 @@ pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
         Command::Summary(arguments) => summary::run(&arguments, format),
         Command::Report(arguments) => report::run(&arguments),
         Command::Export(arguments) => export::run(&arguments, format),
+        Command::Sweep(arguments) => sweep::run(&arguments, format),
         Command::Density(arguments) => density::run(&arguments, format),
         Command::Bench(arguments) => bench::run(&arguments, format),
         Command::Check(arguments) => check::run(&arguments, format),

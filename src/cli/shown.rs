@@ -17,7 +17,7 @@ pub struct Shown {
     pub named: Named,
     /// The probabilities of the quantiles [default: 0.05,0.5,0.95]
     #[arg(long, value_name = "P,...", help_heading = "Output", value_delimiter = ',', value_parser = probability)]
-    quantiles: Vec<f64>,
+    pub quantiles: Vec<f64>,
 }
 
 #[derive(Clone)]

@@ -7,14 +7,14 @@ use clap::Args;
 use super::report::Pictures;
 use super::shown::Shown;
 use super::terminal::{Status, echo, say, show};
-use super::{Exit, Format, judged};
+use super::{Exit, Format, judged, sweep};
 use crate::{Fit, Model, Overview, ReportOptions, Result, Selection, View};
 
 #[derive(Args)]
 pub struct Summary {
-    /// A folder that --output wrote
-    #[arg(value_name = "RUN")]
-    run: PathBuf,
+    /// A folder that --output wrote, or several with the shards of a sweep
+    #[arg(value_name = "RUN", required = true)]
+    runs: Vec<PathBuf>,
     #[command(flatten)]
     asked: Asked,
 }
@@ -45,7 +45,15 @@ impl Asked {
 }
 
 pub fn run(arguments: &Summary, format: Format) -> Result<Exit> {
-    present(&Fit::open(&arguments.run)?, &arguments.asked, &Pictures::default(), format)
+    let Summary { runs, asked } = arguments;
+    if let Some(run) = sweep::single_fit(runs) {
+        return present(&Fit::open(run)?, asked, &Pictures::default(), format);
+    } else if !asked.expression.is_empty() || asked.hdi.is_some() {
+        return Err(sweep::needs_draws("--expression and --hdi need"));
+    }
+    let saved = sweep::open(runs, &asked.shown.named.names())?;
+    let saved = if asked.shown.quantiles.is_empty() { saved } else { saved.with_quantiles(&asked.shown.quantiles)? };
+    sweep::present(&saved, &asked.shown, format)
 }
 
 /// Prints a fit's summary and its verdict, and then writes any report.

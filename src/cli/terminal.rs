@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Format;
 use crate::output::Report;
-use crate::{Cancel, Error, ErrorKind, Progress, Result, error};
+use crate::{Cancel, Error, ErrorKind, Progress, Result, error, sweep};
 
 /// How much of a program's own output is passed on from each stage.
 const PRINTED_LINES: usize = 100;
@@ -83,13 +83,27 @@ impl Status {
             _ if self.0.is_hidden() => {}
             Progress::Warmup { iterations } => self.spin(format!("Warming up: iteration {iterations}")),
             Progress::Sampling { iterations, planned } => {
-                self.style("Sampling [{bar:30}] {human_pos}/{human_len} iterations  {elapsed}");
-                self.0.update(|state| {
-                    state.set_len(planned as u64);
-                    state.set_pos(iterations as u64);
-                });
+                self.fill("Sampling [{bar:30}] {human_pos}/{human_len} iterations  {elapsed}", iterations, planned);
             }
         }
+    }
+
+    pub fn update_sweep(&self, progress: sweep::Progress<'_>) {
+        match progress {
+            sweep::Progress::Notice(notice) => self.update(Progress::Notice(notice)),
+            _ if self.0.is_hidden() => {}
+            sweep::Progress::Settings { finished, asked } => {
+                self.fill("Sweeping [{bar:30}] {human_pos}/{human_len} settings  {elapsed}", finished, asked);
+            }
+        }
+    }
+
+    fn fill(&self, template: &str, done: usize, all: usize) {
+        self.style(template);
+        self.0.update(|state| {
+            state.set_len(all as u64);
+            state.set_pos(done as u64);
+        });
     }
 
     pub fn spin(&self, message: String) {

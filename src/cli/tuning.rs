@@ -6,6 +6,7 @@ use clap::{Args, ValueEnum};
 
 use super::inputs::Inputs;
 use crate::error::Error;
+use crate::sweep::Init;
 use crate::{Data, Model, Options, Result, Sampler};
 
 #[derive(Args)]
@@ -67,10 +68,14 @@ impl Tuning {
 
     /// The start that `--init` gives.
     pub fn start(&self, model: &Model) -> Result<Vec<Option<f64>>> {
+        self.init()?.map_or(Ok(Vec::new()), |init| init.start(model))
+    }
+
+    pub fn init(&self) -> Result<Option<Init>> {
         match &self.init {
-            None => Ok(Vec::new()),
-            Some(zero) if zero == "0" => Ok(vec![Some(0.0); model.dimension()]),
-            Some(path) => model.unconstrain(&Data::read(path)?),
+            None => Ok(None),
+            Some(zero) if zero == "0" => Ok(Some(Init::Zero)),
+            Some(path) => Ok(Some(Init::Values(Data::read(path)?))),
         }
     }
 }

@@ -5,6 +5,7 @@
 
 mod array;
 mod bind;
+mod edit;
 mod fit;
 mod json;
 mod labels;
@@ -219,7 +220,7 @@ impl Data {
     }
 
     /// The names that were given to [`set`](Self::set).
-    fn overridden(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn overridden(&self) -> impl Iterator<Item = &str> {
         self.names().filter(|name| self.entries[*name].iter().any(|entry| matches!(entry, Entry::Override(_))))
     }
 

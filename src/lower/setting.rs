@@ -76,7 +76,7 @@ impl Compiler {
             for declaration in &program.data {
                 if varied.contains(&declaration.variable) {
                     compiler.take(declaration, data)?;
-                } else if Mentions::of_declaration(program, declaration).reads_any(varied) {
+                } else if Mentions::of_bounds(program, declaration).reads_any(varied) {
                     compiler.check(declaration)?;
                 }
             }

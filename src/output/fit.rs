@@ -4,14 +4,15 @@ use std::fmt;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::digits::{counted, grouped, plain};
+use super::figures::{csv_figures, csv_header, figures_json};
 use super::grid::paragraph;
 use super::priors::Findings;
 use super::{Report, csv_number, device_json, device_line, strings, summaries};
 use crate::api::{Correlation, DEFAULT_QUANTILES, Draws, Fit, Result, Selection, Sensitivity, Summaries};
-use crate::diagnostics::{Character, Quantile, Summary};
+use crate::diagnostics::Character;
 use crate::ir::Variable;
 use crate::sampler::{Run, Sampler};
 
@@ -256,22 +257,15 @@ impl Report for Overview<'_> {
     }
 
     fn csv(&self) -> impl Iterator<Item = Vec<String>> {
-        let probabilities = &self.summaries.probabilities;
-        let mut header = strings(["variable", "mean", "sd", "mcse_mean", "ess_bulk", "ess_tail", "rhat"]);
-        header.extend(probabilities.iter().map(|probability| format!("q{probability}")));
-        header.extend(probabilities.iter().map(|probability| format!("mcse_q{probability}")));
+        let mut header = csv_header(&self.summaries.probabilities);
         let intervals = self.summaries.intervals.as_ref();
         header.extend(intervals.iter().flat_map(|_| strings(["hdi_low", "hdi_high"])));
         let sensitivity = self.findings.sensitivity.as_ref().map(Sensitivity::cells);
         header.extend(sensitivity.iter().flat_map(|_| strings(Sensitivity::COLUMNS)));
         std::iter::once(header).chain(self.summaries.rows.iter().enumerate().map(move |(row, (element, summary))| {
-            let Summary { mean, sd, mcse_mean, ess_bulk, ess_tail, rhat, ref quantiles, .. } = *summary;
-            let figures = [mean, sd, mcse_mean, ess_bulk, ess_tail, rhat].into_iter();
-            let figures = figures.chain(quantiles.iter().map(|quantile| Some(quantile.value)));
-            let figures = figures.chain(quantiles.iter().map(|quantile| quantile.mcse));
-            let figures = figures.chain(intervals.iter().flat_map(|intervals| intervals.bounds[row].map(Some)));
+            let ends = intervals.iter().flat_map(|intervals| intervals.bounds[row]).map(csv_number);
             let more = sensitivity.iter().flat_map(|cells| cells(&element.name()));
-            std::iter::once(element.name()).chain(figures.map(csv_number)).chain(more).collect()
+            csv_figures(element.name(), summary).into_iter().chain(ends).chain(more).collect()
         }))
     }
 }
@@ -305,22 +299,11 @@ struct FitJson<'a> {
 /// Streams the variables, since there may be millions.
 fn variables_json<S: Serializer>(summaries: &Summaries<'_>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(summaries.rows.iter().enumerate().map(|(row, (element, summary))| {
-        let Summary { mean, sd, mcse_mean, ess_bulk, ess_tail, rhat, quantiles, .. } = summary;
-        let by_probability = |figure: fn(&Quantile) -> Value| -> Map<_, _> {
-            quantiles.iter().map(|quantile| (quantile.probability.to_string(), figure(quantile))).collect()
-        };
-        let mut figures = json!({
-            "mean": mean, "sd": sd, "mcse_mean": mcse_mean, "ess_bulk": ess_bulk, "ess_tail": ess_tail, "rhat": rhat,
-            "quantiles": by_probability(|quantile| quantile.value.into()),
-            "mcse_quantiles": by_probability(|quantile| quantile.mcse.into()),
-        });
+        let name = element.name();
+        let mut figures = figures_json(summary, &name, summaries.label(element));
         if let Some(intervals) = &summaries.intervals {
             let [low, high] = intervals.bounds[row];
             figures["hdi"] = json!({"probability": intervals.probability, "low": low, "high": high});
-        }
-        let (name, label) = (element.name(), summaries.label(element));
-        if label != name {
-            figures["label"] = label.into();
         }
         (name, figures)
     }))

@@ -47,9 +47,10 @@ fn aligned(header: &[String], labels: usize, lines: &[Line], tail: fn(&str) -> u
     std::iter::once(set(header, false)).chain(body).collect::<Vec<_>>().join("\n")
 }
 
-/// The length of a number's fraction and exponent.
+/// The length of a number's fraction and exponent. Words have none.
 fn tail(number: &str) -> usize {
-    number.find(['.', 'e']).map_or(0, |point| number.len() - point)
+    let is_words = number.contains(' ') || number.starts_with(char::is_alphabetic);
+    number.find(['.', 'e']).filter(|_| !is_words).map_or(0, |point| number.len() - point)
 }
 
 /// Wraps text after a marker such as `"- "`, with its later lines indented to match.

@@ -6,6 +6,7 @@ mod device_test;
 mod devices;
 mod digits;
 mod export;
+mod figures;
 mod fit;
 mod grid;
 mod priors;
@@ -14,6 +15,7 @@ mod report;
 mod sensitivity;
 mod stan_csv;
 mod summaries;
+mod sweep;
 
 use std::io::{self, Write};
 
@@ -25,6 +27,7 @@ pub use self::devices::Devices;
 pub use self::fit::{Overview, View};
 pub use self::program::CheckReport;
 pub use self::report::{Bands, Figure, Page, ReportOptions};
+pub use self::sweep::SweepReport;
 use crate::sampler::DeviceUsed;
 
 /// A command's result, in each of the three formats.

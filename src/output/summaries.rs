@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use super::digits::{grouped, magnitude, plain, rounded, significant};
+use super::digits::grouped;
+use super::figures::{cells, header};
 use super::grid::{Line, grid};
 use super::strings;
 use crate::api::{Element, Fit, Selection, Summaries};
-use crate::diagnostics::{Character, Quantile};
+use crate::diagnostics::Character;
 use crate::ir::{Origin, Variable};
 
 /// A model with no more elements than this is shown whole. Otherwise its parameters get about as many rows.
@@ -17,8 +18,6 @@ const SHORT: usize = 12;
 const GLIMPSE: usize = 3;
 /// The most rows in all, however many variables there are.
 const MOST_ROWS: usize = 100;
-/// What stands for a figure that has no meaning.
-const ABSENT: &str = "-";
 
 /// The elements that a table shows unless it is asked for others: the start of each variable, and those at fault.
 pub fn abridged(fit: &Fit) -> Selection {
@@ -57,35 +56,12 @@ impl Summaries<'_> {
     }
 
     pub(super) fn header(&self) -> Vec<String> {
-        let mut header = strings(["", "mean", "mcse", "sd"]);
-        header.extend(self.probabilities.iter().map(|probability| format!("{}%", plain(100.0 * probability))));
-        header.push("mcse_q".to_owned());
-        header.extend(self.intervals.iter().flat_map(|_| strings(["hdi_low", "hdi_high"])));
-        header.extend(strings(["ess_bulk", "ess_tail", "R-hat"]));
-        header
+        [vec![String::new()], header(&self.probabilities, self.intervals.is_some())].concat()
     }
 
-    /// Each estimate ends at the leading digit of its Monte Carlo error.
     pub(super) fn cells(&self, row: usize) -> Vec<String> {
-        let (element, summary) = &self.rows[row];
-        let shown = |figure: Option<f64>, show: &dyn Fn(f64) -> String| figure.map_or(ABSENT.to_owned(), show);
-        let last = summary.mcse_mean.and_then(magnitude).filter(|_| summary.character != Character::Constant);
-        let estimate = |number| last.map_or_else(|| plain(number), |last| rounded(number, last));
-        let error = |error| significant(error, 1);
-        let quantile_error = summary.quantiles.iter().filter_map(|quantile| quantile.mcse).reduce(f64::max);
-        let quantile = |quantile: &Quantile| quantile_cell(quantile, last, element.variable.integer);
-        let ess = |ess: f64| grouped(ess.round() as usize);
-
-        let mut cells = vec![self.label(element), shown(summary.mean, &estimate), shown(summary.mcse_mean, &error)];
-        cells.push(shown(summary.sd, &estimate));
-        cells.extend(summary.quantiles.iter().map(quantile));
-        cells.push(shown(quantile_error, &error));
-        // An interval's ends are at least as uncertain as the quantiles.
-        let ends = self.intervals.iter().flat_map(|intervals| intervals.bounds[row]);
-        cells.extend(ends.map(|value| quantile(&Quantile { probability: f64::NAN, value, mcse: quantile_error })));
-        cells.extend([shown(summary.ess_bulk, &ess), shown(summary.ess_tail, &ess)]);
-        cells.push(shown(summary.rhat, &|rhat| if rhat < 100.0 { rounded(rhat, -3) } else { significant(rhat, 3) }));
-        cells
+        let ((element, summary), interval) = (&self.rows[row], self.intervals.as_ref().map(|it| it.bounds[row]));
+        [vec![self.label(element)], cells(summary, element.variable.integer, interval)].concat()
     }
 }
 
@@ -114,15 +90,5 @@ pub fn table(summaries: &Summaries<'_>, left_out: impl Fn(&Variable, usize) -> u
 impl fmt::Display for Summaries<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&table(self, |_, _| 0))
-    }
-}
-
-/// A quantile keeps its row's digits, unless its own error is of quite another size than the mean's.
-fn quantile_cell(quantile: &Quantile, row_last: Option<i32>, integer: bool) -> String {
-    match (quantile.mcse.and_then(magnitude), row_last) {
-        _ if integer || quantile.value.fract() == 0.0 && quantile.value.abs() < 1e15 => plain(quantile.value),
-        (Some(own), Some(row)) if (row..=row + 1).contains(&own) => rounded(quantile.value, row),
-        (Some(own), _) => rounded(quantile.value, own),
-        (None, _) => plain(quantile.value),
     }
 }

@@ -3,6 +3,7 @@
 mod bench;
 mod benchmarks;
 mod checks;
+mod crowd;
 mod device;
 mod fits;
 mod functions;
@@ -13,6 +14,8 @@ mod random;
 #[path = "../common/random_programs.rs"]
 mod random_programs;
 mod reference;
+#[path = "../common/sweeps.rs"]
+mod sweeps;
 mod trajectories;
 
 use libtest_mimic::{Arguments, Completion, Trial};
@@ -33,6 +36,7 @@ const MODULES: &[&[Test]] = &[
     bench::TESTS,
     benchmarks::TESTS,
     checks::TESTS,
+    crowd::TESTS,
     device::TESTS,
     general::TESTS,
     trajectories::TESTS,

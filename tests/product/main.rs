@@ -17,5 +17,8 @@ mod random_programs;
 mod runs;
 mod sampler;
 mod stan;
+mod sweep;
+#[path = "../common/sweeps.rs"]
+mod sweeps;
 mod tables;
 mod workspace;

@@ -69,6 +69,26 @@ impl Table {
         read(origin, &super::decode(bytes))
     }
 
+    /// Reads a CSV file, or one of its kin.
+    pub fn read(path: impl AsRef<std::path::Path>) -> Result<Self> {
+        Self::parse(&path.as_ref().display().to_string(), &super::read_bytes(path.as_ref())?)
+    }
+
+    /// Says how it marks decimals, where a column's cells do not show that.
+    #[must_use]
+    pub fn decimal_mark(self, mark: DecimalMark) -> Self {
+        Self { mark: Some(mark).into(), ..self }
+    }
+
+    /// Each column's name and numbers. One with no name, such as the row numbers that pandas and R add, is left out.
+    pub(crate) fn number_columns(&self) -> Result<Vec<(String, Vec<f64>)>> {
+        let column = |field: Field<'_>| match field.numbers(None)? {
+            numbers::Numbers { gap: Some(row), .. } => Err(field.gap(row)),
+            numbers => Ok((field.name().to_owned(), numbers.values.to_vec())),
+        };
+        self.fields().filter(|field| !field.name().is_empty()).map(column).collect()
+    }
+
     /// Adds a column, which must be as long as the others.
     pub fn with(mut self, name: &str, column: Column) -> Result<Self> {
         if !self.columns.is_empty() && column.len() != self.rows() {
