@@ -4,9 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use tempfile::TempDir;
-
-use super::{Error, Result};
+use super::{Error, Result, Scratch};
 use crate::error;
 
 /// A path that has been found fit to write a folder to. Nothing is there, or changed there, until that is complete.
@@ -55,10 +53,8 @@ impl Destination {
         let [new, old] = ["new", "old"].map(|name| scratch.path().join(name));
         fs::create_dir(&new).map_err(|cause| self.failure(cause))?;
         fill(&new)?;
-        self.swap(&new, &old).map_err(|error| {
-            let _kept = scratch.keep();
-            error.note(format!("what was to be written there is in {}", new.display()))
-        })
+        let placed = scratch.finish(|| self.swap(&new, &old));
+        placed.map_err(|error| error.note(format!("what was to be written there is in {}", new.display())))
     }
 
     pub(crate) fn failure(&self, cause: impl Display) -> Error {
@@ -124,11 +120,10 @@ impl Destination {
     }
 
     /// A folder on the same file system, which goes when it is dropped.
-    fn scratch(&self) -> Result<TempDir> {
+    fn scratch(&self) -> Result<Scratch> {
         let parent = self.path.parent().filter(|parent| parent.is_dir());
         let parent = parent.ok_or_else(|| self.failure("the folder that it would be in does not exist"))?;
-        let made = tempfile::Builder::new().prefix("manychain-partial-").tempdir_in(parent);
-        made.map_err(|cause| self.failure(cause.kind()))
+        Scratch::new(parent).map_err(|cause| self.failure(cause.kind()))
     }
 }
 

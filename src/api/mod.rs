@@ -15,6 +15,7 @@ mod predictive;
 mod prior;
 mod program;
 mod propriety;
+mod scratch;
 mod selection;
 mod sensitivity;
 #[cfg(feature = "store")]
@@ -37,6 +38,7 @@ pub use self::model::{Model, Trace};
 pub use self::pointwise::Pointwise;
 pub use self::predictive::{PredictiveCheck, Statistic};
 pub use self::program::Program;
+pub(crate) use self::scratch::Scratch;
 pub use self::selection::{Element, Selection};
 pub use self::sensitivity::{Diagnosis, Sensitive, Sensitivity};
 pub use self::summaries::{DEFAULT_QUANTILES, Intervals, Summaries};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::shown::Named;
-use super::terminal::{Status, say, show};
+use super::terminal::{Status, exit_on_interrupt, say, show};
 use super::{Exit, Format, judged, sweep};
 use crate::api::{WholeFile, unwritable};
 use crate::error::Error;
@@ -41,6 +41,7 @@ pub fn run(arguments: &Export, format: Format) -> Result<Exit> {
     let fit = Fit::open(run)?;
     let named = named.select(|names| fit.posterior().select(names))?;
     let selection = named.as_ref().unwrap_or(fit.posterior().held());
+    exit_on_interrupt();
     let status = (output.is_some() || stan_csv.is_some()).then(|| Status::new("Exporting"));
     match (output, stan_csv) {
         (Some(path), _) => write_file(path, *overwrite, |file| fit.write_csv(selection, file))?,

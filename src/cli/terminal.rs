@@ -6,6 +6,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Format;
+use crate::api::Scratch;
 use crate::output::Report;
 use crate::{Cancel, Error, ErrorKind, Progress, Result, error, sweep};
 
@@ -58,10 +59,17 @@ pub fn cancel_on_interrupt(cancel: &Cancel) {
     // Where no handler can be set, Ctrl-C just ends the process.
     let _ = ctrlc::set_handler(move || {
         if cancel.is_cancelled() {
-            std::process::exit(INTERRUPTED);
+            Scratch::abandon_all(INTERRUPTED);
         }
         cancel.cancel();
     });
+}
+
+/// Makes Ctrl-C end the process with no unfinished files left.
+pub fn exit_on_interrupt() {
+    let cancel = Cancel::default();
+    cancel.cancel();
+    cancel_on_interrupt(&cancel);
 }
 
 /// A line on standard error that says what is going on. It shows only on a terminal, and goes when it is dropped.

@@ -315,3 +315,23 @@ fn an_opened_fit_never_reads_the_run_that_replaced_it() {
     save(&awkward_fit(5));
     assert!(opened.draws("draw").unwrap_err().message().contains("taken its place"));
 }
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_save_leaves_the_earlier_run_and_nothing_else() {
+    let program = "data { int N; } parameters { real x; } model { x ~ std_normal(); }
+        generated quantities { real y = 0; for (n in 1:N) y += normal_rng(x, 1); }";
+    let workspace = Workspace::new(program);
+    let sample = "sample model.stan --device cpu --seed 1 --ess 400 --output run --overwrite --set";
+    let earlier = workspace.run(&format!("{sample} N=1")).exits(0).out;
+    let mut slow = workspace.command(&format!("{sample} N=100000000")).spawn().unwrap();
+    let is_saving = |name: &String| workspace.path(name).join("new/posterior/y").exists();
+    while !entries(&workspace, ".").iter().any(is_saving) {
+        assert!(slow.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    assert!(std::process::Command::new("kill").args(["-INT", &slow.id().to_string()]).status().unwrap().success());
+    assert_eq!(slow.wait().unwrap().code(), Some(130));
+    assert_eq!(entries(&workspace, "."), ["model.stan", "run"]);
+    assert_eq!(workspace.run("summary run").exits(0).out, earlier);
+}

@@ -33,8 +33,9 @@ fn only_added_to() -> Result<(), StorageError> {
 impl WritableStorageTraits for Folder {
     fn set(&self, key: &StoreKey, value: Bytes) -> Result<(), StorageError> {
         let path = self.0.join(key.as_str());
-        if let Some(parent) = path.parent().filter(|parent| !parent.is_dir()) {
-            fs::create_dir_all(parent)?;
+        // A group's or an array's first file is written before any other, and before those of its children.
+        if let Some(parent) = path.parent().filter(|parent| !parent.is_dir() && path.ends_with(super::METADATA)) {
+            fs::create_dir(parent)?;
         }
         Ok(io::Write::write_all(&mut fs::File::create_new(path)?, &value)?)
     }

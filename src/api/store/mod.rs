@@ -15,7 +15,6 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use serde_json::Value;
-use tempfile::TempDir;
 use zarrs::storage::store::MemoryStore;
 
 use self::files::Folder;
@@ -23,7 +22,7 @@ use self::read::Reader;
 use self::write::Writer;
 use super::datasets::Outline;
 use super::destination::{Belongs, unwritable};
-use super::{Contents, Destination, Draws, Fit, Result, Selection};
+use super::{Contents, Destination, Draws, Fit, Result, Scratch, Selection};
 
 /// The file with all that is not an array.
 const RECORD: &str = "run.json";
@@ -78,13 +77,13 @@ impl Fit {
 
 impl Draws {
     /// Some elements, read from a temporary store that lasts as long as its folder.
-    pub(super) fn spill(&self, selection: &Selection) -> Result<(TempDir, Self)> {
+    pub(super) fn spill(&self, selection: &Selection) -> Result<(Scratch, Self)> {
         let advise = |error: super::Error| {
             let size = (selection.len() * self.layout.draws()) >> 27;
             error.note(format!("{size} GiB of draws pass through that folder: set TMPDIR, or name fewer --variables"))
         };
-        let made = tempfile::Builder::new().prefix("manychain-").tempdir();
-        let folder = made.map_err(|cause| advise(unwritable(&std::env::temp_dir(), cause)))?;
+        let parent = std::env::temp_dir();
+        let folder = Scratch::new(&parent).map_err(|cause| advise(unwritable(&parent, cause)))?;
         let mut writer = Writer::with_id(Arc::new(Folder::new(folder.path())), folder.path(), String::new());
         let group = writer.outline(&Outline::of_draws("draws", self, selection, true)).map_err(advise)?;
         let group = group.expect("the outline has draws");
