@@ -121,8 +121,17 @@ impl Overview<'_> {
     fn verdict(&self) -> String {
         let mut lines: Vec<String> = self.notes().iter().map(|note| paragraph("Note: ", note)).collect();
         lines.push(self.conclusion().to_owned());
-        lines.extend(self.fit.problems().iter().map(|problem| paragraph("- ", &problem.to_string())));
+        lines.extend(self.problems().map(|problem| paragraph("- ", &problem)));
         lines.join("\n")
+    }
+
+    /// Why the fit cannot be trusted, with parameters named as the table names them.
+    pub(super) fn problems(&self) -> impl Iterator<Item = String> {
+        let labelled = |word: &str| {
+            let (name, rest) = word.split_at(word.rfind(']').map_or(0, |bracket| bracket + 1));
+            self.fit.labels().labelled(name) + rest
+        };
+        self.fit.problems().iter().map(move |problem| problem.to_string().split_inclusive(' ').map(labelled).collect())
     }
 
     pub(super) fn conclusion(&self) -> &'static str {

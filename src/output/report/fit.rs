@@ -12,7 +12,7 @@ use super::series::Shown;
 use super::traces::traces;
 use crate::output::digits::grouped;
 use crate::output::summaries::abridged;
-use crate::output::{Overview, View, strings};
+use crate::output::{Overview, View};
 use crate::{DEFAULT_QUANTILES, ErrorKind, Fit, Result, Selection};
 
 /// The most rows of the summary, and the fewest that a variable is cut down to.
@@ -79,7 +79,7 @@ impl Overview<'_> {
 
         let kind = if fit.is_prior() { "Prior of" } else { "Fit of" };
         let title = options.title(kind, fit.program_files().next().map(|file| file.0));
-        let problems: Vec<String> = strings(fit.problems());
+        let problems: Vec<String> = self.problems().collect();
         let mut page = Page::new(&title, &[self.heading()], self.conclusion(), &problems);
         page.section("Summary");
         if let Some(failure) = failure {
