@@ -41,7 +41,7 @@ def sample(folder, flags):
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("store")
-    result = sample(folder, "--hdi 0.9 --output run")
+    result = sample(folder, "--hdi 0.9 --log-lik --replicates --output run")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         return folder, result, arviz.from_zarr(folder / "run").load()
@@ -74,6 +74,18 @@ def test_arviz_finds_how_the_run_went_and_what_it_was_of(saved):
     assert tree.constant_data["group"].values.tolist() == [1, 1, 1, 2, 2, 2]
     assert (tree.attrs["program"], tree.attrs["seed"], tree.attrs["format_version"]) == (PROGRAM, 7, 1)
     assert json.loads(tree.attrs["settings"])["device"] == "cpu" == tree.attrs["device"][:3]
+
+
+def test_arviz_cross_validates_and_checks_predictions(saved):
+    tree = saved[2]
+    assert tree.log_likelihood["y"].dims == tree.posterior_predictive["y"].dims == ("chain", "draw", "N")
+    fitted = tree.posterior["a"].values[..., [0, 0, 0, 1, 1, 1]] + np.multiply.outer(
+        tree.posterior["slope"].values, [5, 6, 7] * 2
+    )
+    exact = -0.5 * (tree.observed_data["y"].values - fitted) ** 2 - 0.5 * np.log(2 * np.pi)
+    assert np.allclose(tree.log_likelihood["y"], exact)
+    with warnings.catch_warnings(action="ignore"):
+        assert arviz.loo(tree).n_data_points == 6
 
 
 def test_a_part_keeps_its_indexes(saved, tmp_path):

@@ -285,3 +285,20 @@ pub(super) fn box_elements(variable: &Variable, indexes: Option<&[Vec<usize>]>) 
     });
     offsets.into_iter().map(|offset| Element { variable, offset }).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Data, Options, Program};
+
+    #[test]
+    fn names_differ_in_more_than_case_only_where_they_have_to() {
+        let program = Program::new("generated quantities { real sigma = 1; real Sigma = 2; real Draw = 3; }").unwrap();
+        let fit = program.sample(&Data::new(), &Options { draws: Some(1), ..Options::default() }).unwrap();
+        let names = |folds_case| {
+            let (_, drawn) = fit.outlines(fit.posterior().held(), folds_case).remove(0).drawn.unwrap();
+            drawn.into_iter().map(|array| array.name).collect::<Vec<_>>()
+        };
+        assert_eq!(names(false), ["sigma", "Sigma", "Draw"]);
+        assert_eq!(names(true), ["sigma", "Sigma__", "Draw__"]);
+    }
+}

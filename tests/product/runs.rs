@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use manychain::{Cells, Data, Destination, Device, Fit, Options, Program, Sampler};
+use manychain::{Cause, Cells, Data, Destination, Device, Fit, Group, Options, Program, Sampler, View};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -334,4 +334,62 @@ fn an_interrupted_save_leaves_the_earlier_run_and_nothing_else() {
     assert_eq!(slow.wait().unwrap().code(), Some(130));
     assert_eq!(entries(&workspace, "."), ["model.stan", "run"]);
     assert_eq!(workspace.run("summary run").exits(0).out, earlier);
+}
+
+#[test]
+fn draws_that_take_several_batches_come_back_in_their_places() {
+    let program = "generated quantities { vector[3001] y = linspaced_vector(3001, 0, 1) + std_normal_rng(); }";
+    for (chains, draws) in [(3, 1001), (1, 3001)] {
+        let options = Options { chains: Some(chains), draws: Some(draws), ..Options::default() };
+        let fresh = Program::new(program).unwrap().sample(&Data::new(), &options).unwrap();
+        let opened = Fit::from_bytes(&fresh.to_bytes().unwrap()).unwrap();
+        let some = fresh.posterior().select(&["y[1]", "y[1500]", "y[3001]"]).unwrap();
+        assert!(opened.posterior().values(&some).unwrap() == fresh.posterior().values(&some).unwrap());
+    }
+}
+
+#[test]
+fn a_run_of_format_version_1_opens_whole() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/product/runs/version-1");
+    let fit = Fit::open(path).unwrap();
+    let (run, held) = (fit.run(), fit.posterior().held());
+    assert_eq!((run.layout.chains, run.layout.iterations, run.seed), (4, 30, 1));
+    assert_eq!(
+        (fit.options().sampler, fit.problems()[0].cause),
+        (Sampler::Hmc { step_size: 0.4, steps: 4 }, Cause::TooFewDraws)
+    );
+    assert_eq!((run.warmup.states().count(), run.transitions[119].steps), (28, 4));
+    assert_eq!(*fit.data("y").unwrap().values, [1.0, 2.0, 4.0, 5.0]);
+
+    let mut csv = Vec::new();
+    fit.write_csv(held, &mut csv).unwrap();
+    let last = "4,30,120,-0.16788352763153652,3.8318503919431324,3.999733919574669,3,6.0,3.8318503919431324,11.495551175829398";
+    assert_eq!(String::from_utf8(csv).unwrap().lines().last(), Some(last));
+    let table = fit.overview(View::default()).unwrap().to_string();
+    for part in ["a ~ normal(0, s)", "grid[Drug,3]", "Pareto k", "max(y)", "draws of a[Control] and a[Drug]:"] {
+        assert!(table.contains(part), "{part} is not in:\n{table}");
+    }
+
+    // Its program compiles again, with its include and its replaced prior, to the density that was sampled.
+    let densities = fit.model().unwrap().density(&run.draws, Device::Cpu).unwrap().log_densities;
+    let offsets: Vec<f64> = densities.iter().zip(&run.transitions).map(|(now, then)| now - then.log_density).collect();
+    assert!(offsets.iter().all(|offset| (offset - offsets[0]).abs() < 1e-9));
+    let stored = fit.group(Group::LogLikelihood).unwrap().get("y").unwrap();
+    assert!((stored - fit.log_likelihood().unwrap().draws.get("y").unwrap()).amax() < 1e-9);
+    assert_eq!(fit.group(Group::Replicates).unwrap().get("y").unwrap().shape(), (120, 4));
+    assert_eq!(fit.evaluate("x = twice(given.1) + centre").unwrap().get("x").unwrap()[0], 17.0);
+    assert!(fit.report(&Default::default()).unwrap().html().contains("a[Control]"));
+}
+
+#[test]
+fn a_saved_prior_is_a_prior_when_opened() {
+    let workspace = Workspace::example("parallel_lines");
+    let flags = "model.stan --data data.json --device cpu --seed 1 --ess 400 --variables slope,intercepts,sigma";
+    let fresh = workspace.run(&format!("prior {flags} --replicates --output run")).exits(0).out;
+    assert_eq!(workspace.run("summary run").exits(0).out, fresh);
+    let groups = entries(&workspace, "run");
+    assert!(
+        ["prior", "prior_predictive", "sample_stats_prior"].iter().all(|group| groups.contains(&group.to_string()))
+    );
+    assert!(Fit::open(workspace.path("run")).unwrap().group(Group::Replicates).is_some());
 }
