@@ -16,6 +16,9 @@ struct Job {
     first_step: u32,
     end_step: u32,
     steps: u32,
+    // In a BANDED kernel: the workgroups that each chain has, and whether they are to SHARE its rows or GATHER.
+    bands: i32,
+    stage: u32,
     zero: u32,
 }
 
@@ -32,12 +35,13 @@ struct Chain {
 
 struct Report {
     needs: array<atomic<u32>, NEEDS>,
+    // Those of a BANDED kernel's bands follow the chains' own.
     chains: array<Chain>,
 }
 
 @group(0) @binding(0) var<uniform> job: Job;
 @group(0) @binding(1) var<storage, read_write> report: Report;
-// By vector, workgroup, coordinate and chain.
+// By vector, workgroup, coordinate and chain. After the VECTORS of the chains comes the WORK of each band.
 @group(0) @binding(2) var<storage, read_write> state: array<f32>;
 // By workgroup, word and chain; after the chains' words come their slices'.
 @group(0) @binding(3) var<storage, read_write> scratch: array<u32>;
@@ -63,6 +67,21 @@ var<private> key: vec2<u32>;
 // The chain's number in its fit.
 var<private> chain_number: i32;
 var<private> metric_start: i32;
+var<private> band_vector: i32;
+
+fn band_of(workgroup_number: u32) -> i32 {
+    return select(0, i32(workgroup_number) % job.bands, BANDED);
+}
+
+// Where a band reports on its chain.
+fn band_record(band: i32) -> i32 {
+    return chain + (1 + band) * (job.vector_words / max(DIMENSION, 1));
+}
+
+// What a band reports as its work. It differs from one dispatch to the next, so a band that did not run is noticed.
+fn receipt() -> u32 {
+    return job.first_step + 1u;
+}
 
 fn orders_of(group: u32) -> i32 {
     return 2 * (job.first_chain / CHAINS + job.first_group + i32(group));
@@ -89,8 +108,10 @@ fn take_place(group: u32, thread: u32) {
     opaque_zero = job.zero;
     lane = i32(thread % CHAINS);
     slice = select(i32(thread / CHAINS), 0, SLICES == 1);
-    chain = (job.first_group + i32(group)) * CHAINS + lane;
-    state_start = (job.first_group + i32(group)) * DIMENSION * CHAINS + lane;
+    let in_batch = job.first_group + select(i32(group), i32(group) / job.bands, BANDED);
+    chain = in_batch * CHAINS + lane;
+    state_start = in_batch * DIMENSION * CHAINS + lane;
+    band_vector = VECTORS + band_of(group);
     chain_scratch = i32(group) * SCRATCH_WORDS + lane;
     slice_scratch = chain_scratch + CHAIN_SCRATCH_WORDS * CHAINS;
     key = job.key;
@@ -138,18 +159,22 @@ fn store(vector: i32, k: i32, value: f32) {
 // PROPOSAL, MOMENTUM and WORK change at every step. If they are short, a thread holds its part of them.
 var<private> held: array<array<f32, HELD_LENGTH>, 3>;
 
+fn own(vector: i32) -> i32 {
+    return select(vector, band_vector, BANDED && vector == WORK);
+}
+
 fn moving(vector: i32, k: i32) -> f32 {
     if HELD {
         return held[vector][k];
     }
-    return stored(vector, k);
+    return stored(own(vector), k);
 }
 
 fn set_moving(vector: i32, k: i32, value: f32) {
     if HELD {
         held[vector][k] = value;
     } else {
-        store(vector, k, value);
+        store(own(vector), k, value);
     }
 }
 
@@ -188,7 +213,7 @@ fn stretch_work() {
 }
 
 // Runs the program at the whitened position in WORK. Afterwards all slices know whether any of them failed.
-fn evaluate() {
+fn evaluate(band: i32) {
     stretch_work();
     for (var k = 0; k < OWNED; k++) {
         if exists(k) {
@@ -197,7 +222,7 @@ fn evaluate() {
         }
     }
     meet();
-    run();
+    run(band);
     if CAN_FAIL && SLICES > 1 && failed != 0u {
         atomicOr(&failures[lane], failed);
     }
@@ -205,6 +230,10 @@ fn evaluate() {
     if CAN_FAIL && SLICES > 1 {
         failed = atomicLoad(&failures[lane]);
     }
+}
+
+fn whole_quad(quad: vec4<u32>) -> vec4<u32> {
+    return quad;
 }
 
 fn int_value_of(x: i32) -> i32 {

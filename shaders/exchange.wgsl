@@ -45,23 +45,46 @@ fn add_int_offers(start: i32, end: i32) {
     }
 }
 
+// The sum of every `stride`th offer from `first` to `end`.
+fn sum_f32(word: i32, first: i32, end: i32, stride: i32) -> f32 {
+    var total = 0.0;
+    for (var whose = first; whose < end; whose += stride) {
+        total += exchanged_f32(word, whose);
+    }
+    return total;
+}
+
+fn sum_wide(word: i32, first: i32, end: i32, stride: i32) -> Wide {
+    var total = WIDE_ZERO;
+    for (var whose = first; whose < end; whose += stride) {
+        total = wide_add(total, exchanged_wide(word, whose));
+    }
+    return total;
+}
+
+// Many slices would wait for the few that add, so they first fold the offers into those of the first FOLDED.
 fn add_f32_offers(start: i32, end: i32) {
-    for (var word = start + slice; word < end; word += SLICES) {
-        var total = 0.0;
-        for (var whose = 0; whose < SLICES; whose++) {
-            total += exchanged_f32(word, whose);
+    if FOLDED < SLICES {
+        for (var task = start * FOLDED + slice; task < end * FOLDED; task += SLICES) {
+            put_f32(task / FOLDED, task % FOLDED, sum_f32(task / FOLDED, task % FOLDED, SLICES, FOLDED));
         }
-        put_f32(word, SLICES, total);
+        workgroupBarrier();
+    }
+    for (var word = start + slice; word < end; word += SLICES) {
+        put_f32(word, SLICES, sum_f32(word, 0, FOLDED, 1));
     }
 }
 
 fn add_wide_offers(start: i32, end: i32) {
-    for (var word = start + 2 * slice; word < end; word += 2 * SLICES) {
-        var total = WIDE_ZERO;
-        for (var whose = 0; whose < SLICES; whose++) {
-            total = wide_add(total, exchanged_wide(word, whose));
+    if FOLDED < SLICES {
+        for (var task = slice; 2 * task < (end - start) * FOLDED; task += SLICES) {
+            let word = start + task / FOLDED * 2;
+            put_wide(word, task % FOLDED, sum_wide(word, task % FOLDED, SLICES, FOLDED));
         }
-        put_wide(word, SLICES, total);
+        workgroupBarrier();
+    }
+    for (var word = start + 2 * slice; word < end; word += 2 * SLICES) {
+        put_wide(word, SLICES, sum_wide(word, 0, FOLDED, 1));
     }
 }
 

@@ -1,42 +1,13 @@
 // The leapfrog kernel: a range of one trajectory's steps, in whitened coordinates.
-//
-// Everything that one step leaves for the next is an `f32` in `state`, so the result is the same wherever the range
-// is cut. The range that starts a trajectory first applies the host's verdict on the last one.
 
-fn apply_verdict() {
-    if report.chains[chain].accepted != 0u {
-        for (var k = 0; k < owned(); k++) {
-            store(POSITION, k, stored(PROPOSAL, k));
-            store(GRADIENT, k, stored(PROPOSED_GRADIENT, k));
-        }
-    }
-}
-
-// Draws the momentum, and gives it the first half kick.
-fn launch(step_size: f32) {
-    for (var k = 0; k < owned(); k++) {
-        store(PROPOSAL, k, stored(POSITION, k));
-        store(MOMENTUM, k, first_momentum(k) + 0.5 * step_size * stored(GRADIENT, k));
-    }
-}
-
-// Leaves the whitened gradient in WORK. A chain that has failed stays where it failed, for the host to look at.
+// Leaves the whitened gradient in WORK.
 fn leap(step_size: f32, kick: f32) {
     for (var k = 0; k < OWNED; k++) {
-        let position = moving(PROPOSAL, k);
-        let next = select(position + step_size * moving(MOMENTUM, k), position, CAN_FAIL && failed != 0u);
-        set_moving(PROPOSAL, k, next);
-        set_moving(WORK, k, next);
+        let position = drift(moving(PROPOSAL, k), step_size * moving(MOMENTUM, k));
+        set_moving(PROPOSAL, k, position);
+        set_moving(WORK, k, position);
     }
-    evaluate();
-    for (var k = 0; k < OWNED; k++) {
-        var slope = 0.0;
-        if exists(k) {
-            slope = metric[metric_start + coordinate(k)].z * take_output(coordinate(k));
-        }
-        set_moving(WORK, k, slope);
-    }
-    stretch_work();
+    find_gradient(0);
     for (var k = 0; k < OWNED; k++) {
         set_moving(MOMENTUM, k, moving(MOMENTUM, k) + kick * moving(WORK, k));
     }
@@ -70,7 +41,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
             set_moving(MOMENTUM, k, stored(MOMENTUM, k));
         }
         for (var step = first_step; step < end_step; step++) {
-            leap(step_size, select(step_size, 0.5 * step_size, step + 1u == steps.y));
+            leap(step_size, kick_of(step, steps.y, step_size));
             work_done++;
         }
         for (var k = 0; k < OWNED; k++) {

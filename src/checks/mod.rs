@@ -6,7 +6,7 @@ pub mod trajectories;
 
 use web_time::{Duration, Instant};
 
-use self::models::{BRANCHING, GROWING, RAGGED, RECURRENCES, REGRESSION, SCATTERED};
+use self::models::{BRANCHING, GROWING, RAGGED, RECURRENCES, REGRESSION, SCANS, SCATTERED};
 use self::primitives::Arithmetic;
 use crate::backend::Precision;
 use crate::backend::gpu::{Adapter, Device, Limits, Options};
@@ -18,6 +18,7 @@ enum Check {
     Binary(Arithmetic),
     Ints,
     Trajectories(&'static str, Precision),
+    DenseProducts,
     CutWork,
     DroppedWork,
     WholeFit,
@@ -32,7 +33,7 @@ const OF_THE_LIBRARY: [(&str, Check); 5] = [
     ("ints", Check::Ints),
 ];
 
-const OF_KERNELS: [(&str, Check); 11] = [
+const OF_KERNELS: [(&str, Check); 13] = [
     ("a regression, in f32", Check::Trajectories(REGRESSION, Precision::Single)),
     ("a regression, with wide energies", Check::Trajectories(REGRESSION, Precision::WideEnergy)),
     ("a regression, wide", Check::Trajectories(REGRESSION, Precision::Wide)),
@@ -41,6 +42,8 @@ const OF_KERNELS: [(&str, Check); 11] = [
     ("sizes known only at run time", Check::Trajectories(GROWING, Precision::Single)),
     ("ragged arrays and a Cholesky factor", Check::Trajectories(RAGGED, Precision::Single)),
     ("long recurrences", Check::Trajectories(RECURRENCES, Precision::Single)),
+    ("linear recurrences, as scans", Check::Trajectories(SCANS, Precision::Single)),
+    ("dense products, in bands of rows", Check::DenseProducts),
     ("the same bits however work is cut", Check::CutWork),
     ("dropped work is noticed", Check::DroppedWork),
     ("a whole fit", Check::WholeFit),
@@ -92,6 +95,7 @@ impl Check {
             Self::Binary(arithmetic) => primitives::binary(device, arithmetic).await,
             Self::Ints => primitives::ints(device).await,
             Self::Trajectories(program, precision) => models::trajectories(device, program, precision).await,
+            Self::DenseProducts => models::dense_products(device).await,
             Self::CutWork => models::cut_work(device).await,
             Self::DroppedWork => models::dropped_work(device).await,
             Self::WholeFit => models::whole_fit(device).await,

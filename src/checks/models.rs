@@ -22,6 +22,8 @@ pub const BRANCHING: &str = include_str!("programs/branching.stan");
 pub const GROWING: &str = include_str!("programs/growing.stan");
 pub const RAGGED: &str = include_str!("programs/ragged.stan");
 pub const RECURRENCES: &str = include_str!("programs/recurrences.stan");
+pub const SCANS: &str = include_str!("programs/scans.stan");
+pub const WIDE: &str = include_str!("programs/wide.stan");
 
 /// Its slices are far enough apart that a software adapter runs them one after another.
 const SLICED: Tile = Tile { chains: 8, slices: 8 };
@@ -70,6 +72,25 @@ pub async fn trajectories(device: &Device, program: &str, precision: Precision) 
     let sliced = reopen(device, |options| options.tile = Some(SLICED)).await?;
     let usual = trial.on_gpu(device, precision).await?.worst_miss(&exact, &trial.metric);
     Ok(usual.or_worse(trial.on_gpu(&sliced, precision).await?.worst_miss(&exact, &trial.metric)))
+}
+
+/// With the rows shared between workgroups, and then on cooperative matrices if the adapter has them. A fit would do
+/// without matrices that are wrong, but their driver's maker should hear of it.
+pub async fn dense_products(device: &Device) -> Result<Miss> {
+    let (trial, mut worst) = (Trial::new(WIDE)?, Miss::default());
+    let exact = trial.record(&mut Cpu::new(&trial.model)).await?;
+    for matrices in std::iter::once(None).chain(device.limits().matrices.map(Some)) {
+        let (tile, on_matrices) = (Some(matrices.map_or(SLICED, gpu::Matrices::tile)), matrices.is_some());
+        let device =
+            reopen(device, |options| (options.tile, options.bands, options.on_matrices) = (tile, Some(2), on_matrices));
+        let mut gpu = Gpu::new(&device.await?, &trial.model, Precision::Single).await?;
+        worst = worst.or_worse(trial.record(&mut gpu).await?.worst_miss(&exact, &trial.metric));
+        require(
+            gpu.uses_matrices() == on_matrices,
+            "its cooperative matrices are not accurate, so fits do without them",
+        )?;
+    }
+    Ok(worst)
 }
 
 /// A race between slices, or a compiler that treats a step's first turn differently, would show here.

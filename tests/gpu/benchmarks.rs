@@ -25,8 +25,11 @@ fn shader(name: &str, rows: usize) -> String {
 fn shaders_do_not_grow_with_the_rows(_: &Device) {
     for case in &CASES {
         let rows = case.rows.clamp(4000, 60_000);
-        let [few, many] = [rows / 4, rows].map(|rows| shader(case.name, rows).lines().count());
-        assert!(many < 4000 && many < few + few / 5, "{}: {few} lines, and then {many}", case.name);
+        let [few, many] = [rows / 4, rows].map(|rows| {
+            let shaders = shader(case.name, rows);
+            shaders.lines().count() / shaders.matches("@compute").count()
+        });
+        assert!(many < 2000 && many < few + few / 5, "{}: {few} lines, and then {many}", case.name);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use manychain::DMatrix;
 use manychain::backend::cpu::Cpu;
-use manychain::backend::gpu::{Device, Gpu};
+use manychain::backend::gpu::{Device, Gpu, Options, Tile};
 use manychain::backend::{Ensemble, Metric, Precision, Trajectory};
 use manychain::checks::models;
 use manychain::error::{ErrorKind, Result};
@@ -98,7 +98,8 @@ fn densities(ensemble: &mut impl Ensemble, points: &DMatrix<f64>) -> DMatrix<f64
 
 /// Set `PROGRAMS` for a longer search.
 fn random_programs_have_the_gradients_of_the_cpu(device: &Device) {
-    let devices = [tiled(device, 8, 1), tiled(device, 8, 16), tiled(device, 4, 22)];
+    let banded = Options { tile: Some(Tile { chains: 4, slices: 22 }), bands: Some(2), ..Options::default() };
+    let devices = [tiled(device, 8, 1), tiled(device, 8, 16), crate::reopen(device, &banded)];
     let points: Vec<_> = (0..8).flat_map(random_programs::position).collect();
     let points = DMatrix::from_vec(random_programs::DIMENSION, 8, points);
     let count = std::env::var("PROGRAMS").map_or(3, |count| count.parse().unwrap());

@@ -14,6 +14,7 @@ mod random;
 #[path = "../common/random_programs.rs"]
 mod random_programs;
 mod reference;
+mod shapes;
 #[path = "../common/sweeps.rs"]
 mod sweeps;
 mod trajectories;
@@ -39,6 +40,7 @@ const MODULES: &[&[Test]] = &[
     crowd::TESTS,
     device::TESTS,
     general::TESTS,
+    shapes::TESTS,
     trajectories::TESTS,
     fits::TESTS,
     functions::TESTS,

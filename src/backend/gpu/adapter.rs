@@ -1,7 +1,10 @@
 //! The adapters that this machine has, and the limits that matter to a kernel.
 
-use super::platform;
+use super::{Matrices, platform};
 use crate::error::{Error, Result};
+
+const MATRIX_FEATURES: wgpu::Features =
+    wgpu::Features::SHADER_F16.union(wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX);
 
 /// A GPU, or a program that stands in for one, as one graphics API sees it.
 #[derive(Clone, Debug)]
@@ -34,6 +37,8 @@ pub struct Limits {
     pub workgroup_threads: u32,
     /// The workgroups in one dispatch.
     pub workgroups: u32,
+    /// The cooperative matrices that kernels may use.
+    pub matrices: Option<Matrices>,
 }
 
 /// Every adapter, the best first.
@@ -95,6 +100,7 @@ impl Adapter {
             workgroup_bytes: limits.max_compute_workgroup_storage_size,
             workgroup_threads: limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x),
             workgroups: limits.max_compute_workgroups_per_dimension,
+            matrices: matrices(&handle),
         };
         let driver = format!("{} {}", info.driver, info.driver_info).trim().to_owned();
         // Browsers keep the name to themselves.
@@ -107,6 +113,22 @@ impl Adapter {
     }
 }
 
+/// Kernels give each subgroup its own matrices, so they need subgroups of one known size.
+fn matrices(handle: &wgpu::Adapter) -> Option<Matrices> {
+    use wgpu::CooperativeScalarType::{F16, F32};
+    let info = handle.get_info();
+    let is_fixed = info.backend == wgpu::Backend::Vulkan && info.subgroup_min_size == info.subgroup_max_size;
+    if !is_fixed || !handle.features().contains(MATRIX_FEATURES) {
+        return None;
+    }
+    let kinds = handle
+        .cooperative_matrix_properties()
+        .into_iter()
+        .filter(|kind| (kind.ab_type, kind.cr_type) == (F16, F32) && [kind.n_size, kind.k_size] == [kind.m_size; 2]);
+    let matrices = Matrices { side: kinds.map(|kind| kind.m_size).max()?, subgroup_threads: info.subgroup_max_size };
+    (matrices.tile().slices > 1).then_some(matrices)
+}
+
 impl Limits {
     /// What WebGPU promises of every adapter. Kernels that keep to it are the *portable form*.
     pub const WEB: Self = Self {
@@ -115,10 +137,16 @@ impl Limits {
         workgroup_bytes: 16 << 10,
         workgroup_threads: 256,
         workgroups: 65_535,
+        matrices: None,
     };
 
-    pub(super) const LARGE_CARD: Self =
-        Self { binding_bytes: 1 << 30, storage_buffers: 16, workgroup_bytes: 48 << 10, ..Self::WEB };
+    pub(super) const LARGE_CARD: Self = Self {
+        binding_bytes: 1 << 30,
+        storage_buffers: 16,
+        workgroup_bytes: 48 << 10,
+        matrices: Some(Matrices { side: 16, subgroup_threads: 32 }),
+        ..Self::WEB
+    };
 
     /// The lower of each pair of limits.
     pub(super) fn within(self, other: Self) -> Self {
@@ -128,6 +156,7 @@ impl Limits {
             workgroup_bytes: self.workgroup_bytes.min(other.workgroup_bytes),
             workgroup_threads: self.workgroup_threads.min(other.workgroup_threads),
             workgroups: self.workgroups.min(other.workgroups),
+            matrices: self.matrices.and(other.matrices),
         }
     }
 
@@ -136,7 +165,21 @@ impl Limits {
     }
 
     /// The request that makes wgpu hold a device to these limits, and to WebGPU's defaults for the others.
-    pub(super) fn request(self, adapter: &Adapter) -> wgpu::Limits {
+    pub(super) fn request(self, adapter: &Adapter) -> wgpu::DeviceDescriptor<'static> {
+        let mut descriptor = wgpu::DeviceDescriptor {
+            required_limits: self.sizes(adapter),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        if self.matrices.is_some() {
+            descriptor.required_features = MATRIX_FEATURES;
+            // SAFETY: only cooperative matrices are asked for. Their kernels load and store whole matrices, in bounds.
+            descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+        }
+        descriptor
+    }
+
+    fn sizes(self, adapter: &Adapter) -> wgpu::Limits {
         let others = wgpu::Limits::defaults().or_worse_values_from(&adapter.handle.limits());
         wgpu::Limits {
             max_storage_buffer_binding_size: self.binding_bytes,

@@ -16,6 +16,8 @@ const CONVERTED_CHAINS: usize = 128;
 
 pub struct Chains {
     pub count: usize,
+    /// The workgroups that each chain has: one, or else the empty band and those that share its rows.
+    pub bands: usize,
     pub batches: Vec<Batch>,
     pub metric: Metric,
     pub metric_buffer: wgpu::Buffer,
@@ -51,10 +53,16 @@ pub struct Report {
 
 impl Chains {
     /// Chains at these positions, with gradients of zero.
-    pub async fn new(device: &Device, tile: Tile, metric: &Metric, positions: &DMatrix<f64>) -> Result<Self> {
+    pub async fn new(
+        device: &Device,
+        tile: Tile,
+        bands: usize,
+        metric: &Metric,
+        positions: &DMatrix<f64>,
+    ) -> Result<Self> {
         let ((dimension, count), chunks) = (positions.shape(), metric.stretch.len().div_ceil(CHUNK));
         let metric_words = metric_words(metric, dimension.next_multiple_of(tile.slices as usize));
-        let chains = Self::empty(device, tile, dimension, count, metric_words.len()).await?;
+        let chains = Self::empty(device, tile, bands, dimension, count, metric_words.len()).await?;
         device.write(&chains.metric_buffer, 0, &metric_words);
         let (mut whitened, mut vector) = (positions.clone(), vec![0; chains.groups() * chains.lanes * dimension]);
         metric.whiten(&mut whitened);
@@ -72,25 +80,39 @@ impl Chains {
     pub async fn empty(
         device: &Device,
         tile: Tile,
+        bands: usize,
         dimension: usize,
         count: usize,
         metric_words: usize,
     ) -> Result<Self> {
         let lanes = tile.chains as usize;
         let (groups, words) = (count.div_ceil(lanes).max(1), device.limits().binding_words());
-        let most_chains =
-            (words / (Vector::ALL.len() * dimension).max(1)).min(words.saturating_sub(NEEDS) / CHAIN_WORDS);
+        let band_copies = if bands > 1 { bands } else { 0 };
+        let (vectors, record_words) = (Vector::ALL.len() + band_copies, (1 + band_copies) * CHAIN_WORDS);
+        let most_chains = (words / (vectors * dimension).max(1)).min(words.saturating_sub(NEEDS) / record_words);
         let most_groups = (most_chains / lanes).max(1);
         let mut batches = Vec::new();
         for groups in (0..groups).step_by(most_groups).map(|first| first..groups.min(first + most_groups)) {
             let vector_words = groups.len() * lanes * dimension;
-            let report = device.storage(NEEDS + groups.len() * lanes * CHAIN_WORDS).await?;
-            let state = device.storage(Vector::ALL.len() * vector_words).await?;
+            let report = device.storage(NEEDS + groups.len() * lanes * record_words).await?;
+            let state = device.storage(vectors * vector_words).await?;
             batches.push(Batch { groups, report, state, vector_words });
         }
         let (metric, metric_buffer) = (Metric::identity(0), device.storage(metric_words).await?);
         let (chunks, returned, positions, proposals) = (0, &[Vector::Proposal], Vec::new(), Vec::new());
-        Ok(Self { count, batches, metric, metric_buffer, chunks, returned, positions, proposals, dimension, lanes })
+        Ok(Self {
+            count,
+            bands,
+            batches,
+            metric,
+            metric_buffer,
+            chunks,
+            returned,
+            positions,
+            proposals,
+            dimension,
+            lanes,
+        })
     }
 
     /// Writes a vector of every chain, given as the words of one batch after another.

@@ -20,6 +20,9 @@ pub struct Options {
     pub memory_bytes: Option<u64>,
     /// The shape of a workgroup, in place of the one that suits the model.
     pub tile: Option<Tile>,
+    /// With that tile, the workgroups that share each chain's rows, and whether to use cooperative matrices.
+    pub bands: Option<u32>,
+    pub on_matrices: bool,
     /// How many workgroups times leapfrog steps go in one submission, in place of as many as take 100 ms.
     pub submission_steps: Option<u32>,
     /// A fault that the device meets after so many submissions, each time that it is opened.
@@ -108,11 +111,7 @@ impl Device {
     /// Opens one adapter, and runs the self-test on it.
     pub async fn on(adapter: &Adapter, options: &Options) -> Result<Self> {
         let limits = options.limits.map_or(adapter.limits, |limits| limits.within(adapter.limits));
-        let descriptor = wgpu::DeviceDescriptor {
-            required_limits: limits.request(adapter),
-            memory_hints: wgpu::MemoryHints::MemoryUsage,
-            ..Default::default()
-        };
+        let descriptor = limits.request(adapter);
         let (handle, queue) = (platform::unspent(&adapter.handle).await.request_device(&descriptor).await)
             .map_err(|error| Error::device(format!("{} cannot be opened: {error}", adapter.name)))?;
         let failure = Arc::new(OnceLock::new());

@@ -6,11 +6,11 @@ use std::sync::atomic::AtomicBool;
 use nalgebra::DMatrix;
 
 use super::chains::{Chains, Report};
-use super::device::Device;
+use super::device::{Device, Options};
 use super::kernels::{Blueprint, Kernel, Kernels, too_large};
 use super::layout::{Chain, Failure, Job};
 use super::pace::Pace;
-use super::plan::Tile;
+use super::plan::{Estimate, Shape, Tile};
 use super::runner::{Resident, Runner};
 use super::{Limits, beyond};
 use crate::backend::cpu::Cpu;
@@ -20,6 +20,9 @@ use crate::ir::Model;
 
 /// How much quicker another tile must promise to be, to be worth compiling: as a ratio, and in seconds a step.
 const RETILING_GAIN: (f64, f64) = (1.5, 5e-5);
+
+/// The error of a whitened gradient that would not disturb a trajectory, and the share of a steep one that would not.
+const MATRICES_TOLERANCE: (f64, f64) = (0.1, 0.003);
 
 /// Chains on a GPU. The kernels' tile depends on how many chains there are, so they are compiled once that is known.
 pub struct Gpu {
@@ -65,7 +68,12 @@ impl Gpu {
 
     /// The shape of the workgroups, once chains have been placed.
     pub fn tile(&self) -> Option<Tile> {
-        self.placed.as_ref().map(|placed| placed.compiled.kernels.tile)
+        self.placed.as_ref().map(|placed| placed.compiled.kernels.shape.tile)
+    }
+
+    /// Whether the chains that are placed take their steps on cooperative matrices.
+    pub fn uses_matrices(&self) -> bool {
+        self.placed.as_ref().is_some_and(|placed| placed.compiled.kernels.uses_matrices)
     }
 
     pub(super) fn parts(&mut self) -> Result<(&Resident, &mut Placed)> {
@@ -76,9 +84,12 @@ impl Gpu {
     fn suits(&self, compiled: &Compiled, chains: usize) -> bool {
         let Resident { device, blueprint, .. } = &self.resident;
         chains <= compiled.most_chains || device.options().tile.is_some() || {
-            let tiles = blueprint.paths.tiles(chains, device.adapter().kind, device.limits());
-            let is_close = |seconds: f64| seconds < (RETILING_GAIN.0 * tiles[0].1).max(RETILING_GAIN.1 + tiles[0].1);
-            tiles.iter().any(|&(tile, seconds)| tile == compiled.kernels.tile && is_close(seconds))
+            let estimates = blueprint.estimates(chains, device.adapter().kind);
+            let is_close = |&Estimate { shape, seconds, .. }: &Estimate| {
+                let best = estimates[0].seconds;
+                shape == compiled.kernels.shape && seconds < (RETILING_GAIN.0 * best).max(RETILING_GAIN.1 + best)
+            };
+            estimates.iter().any(is_close)
         }
     }
 
@@ -90,12 +101,50 @@ impl Gpu {
             return Ok(Compiled { most_chains: old.most_chains.max(chains), ..old });
         }
         let Resident { device, blueprint, layout, .. } = &self.resident;
-        let plans = match device.options().tile {
-            Some(tile) => blueprint.plan(tile, capacities).ok_or_else(|| blueprint.too_large())?,
+        let Options { tile, bands, on_matrices, .. } = *device.options();
+        let plans = match tile.map(|tile| Shape { tile, banded: bands.is_some(), on_matrices }) {
+            Some(shape) => blueprint.plan(shape, capacities).ok_or_else(|| blueprint.too_large())?,
             None => blueprint.choose(chains, device.adapter().kind, capacities)?,
         };
         let kernels = blueprint.compile(&plans, device, layout).await?;
-        Ok(Compiled { kernels, pace: self.resident.first_pace(plans.tile), most_chains: chains })
+        Ok(Compiled { kernels, pace: self.resident.first_pace(plans.shape.tile), most_chains: chains })
+    }
+
+    /// A step of size zero gives the gradients and the log densities.
+    async fn stand(&mut self, uses_matrices: bool) -> Result<Report> {
+        let placed = self.parts()?.1;
+        placed.compiled.kernels.uses_matrices = uses_matrices;
+        let count = placed.runner.chains.count;
+        let report = self.iterate(&Trajectory { step_sizes: &vec![0.0; count], steps: 1, key: 0 }).await?;
+        self.accept(&vec![true; count]);
+        Ok(report)
+    }
+
+    /// Moves to cooperative matrices if their gradients are close to those in `f32`, where the chains now stand. That
+    /// guards against data that `f16` cannot hold, and against a wrong driver.
+    async fn try_matrices(&mut self) -> Result<()> {
+        let fine = self.read_gradients(|_, _| {}).await?;
+        self.stand(true).await?;
+        let rough = self.read_gradients(|_, _| {}).await?;
+        let (absolute, relative) = MATRICES_TOLERANCE;
+        let pairs = fine.column_iter().zip(rough.column_iter()).filter(|(fine, _)| fine.norm().is_finite());
+        let are_close: Vec<bool> =
+            pairs.map(|(fine, rough)| (rough - fine).norm() <= absolute + relative * fine.norm()).collect();
+        if !are_close.contains(&true) || are_close.contains(&false) {
+            self.stand(false).await?;
+        }
+        Ok(())
+    }
+
+    async fn read_gradients(&mut self, unwhiten: fn(&Metric, &mut DMatrix<f64>)) -> Result<DMatrix<f64>> {
+        let (Resident { device, .. }, placed) = self.parts()?;
+        let settle = placed.verdicts.is_some();
+        if settle {
+            placed.order(device, |_| 0.0);
+        }
+        let gradients = placed.runner.gradients(device, &placed.compiled.kernels, settle).await?;
+        let chains = &placed.runner.chains;
+        Ok(chains.columns(&gradients, &chains.all(), unwhiten))
     }
 
     /// Runs an iteration, and runs it again with more room for as long as chains overflow.
@@ -131,9 +180,9 @@ impl Gpu {
             capacities[Kernel::Energy as usize].grow(&report.needs);
         }
         let wanted = (capacities != kernels.capacities).then_some(capacities);
-        let Some(plans) = wanted.and_then(|capacities| resident.blueprint.plan(kernels.tile, capacities)) else {
-            return Ok(false);
-        };
+        let plans = wanted.and_then(|capacities| resident.blueprint.plan(kernels.shape, capacities));
+        let room = resident.device.limits().binding_words() / placed.runner.chains.bands;
+        let Some(plans) = plans.filter(|plans| plans.scratch_words <= room) else { return Ok(false) };
         *kernels = resident.blueprint.compile(&plans, &resident.device, &resident.layout).await?;
         placed.runner.bind(resident, kernels).await?;
         Ok(true)
@@ -153,16 +202,18 @@ impl Placed {
 }
 
 impl Ensemble for Gpu {
-    /// A step of size zero gives the gradients and the log densities.
     async fn place(&mut self, metric: &Metric, positions: &DMatrix<f64>) -> Result<Vec<f64>> {
-        let count = positions.ncols();
-        let compiled = self.compiled_for(count).await?;
-        let chains = Chains::new(&self.resident.device, compiled.kernels.tile, metric, positions).await?;
-        let runner = Runner::new(&self.resident, &compiled.kernels, chains).await?;
+        let compiled = self.compiled_for(positions.ncols()).await?;
+        let (Resident { device, blueprint, .. }, kernels) = (&self.resident, &compiled.kernels);
+        let bands = blueprint.bands(kernels, positions.ncols(), device.adapter().kind, device.options().bands);
+        let chains = Chains::new(device, kernels.shape.tile, bands, metric, positions).await?;
+        let (runner, has_matrices) = (Runner::new(&self.resident, kernels, chains).await?, kernels.has_matrices());
         self.placed = Some(Placed { compiled, runner, verdicts: None });
 
-        let report = self.iterate(&Trajectory { step_sizes: &vec![0.0; count], steps: 1, key: 0 }).await?;
-        self.accept(&vec![true; count]);
+        let report = self.stand(false).await?;
+        if has_matrices {
+            self.try_matrices().await?;
+        }
         check_placed(&report.chains, self.resident.device.limits())
     }
 
@@ -188,14 +239,7 @@ impl Ensemble for Gpu {
     }
 
     async fn gradients(&mut self) -> Result<DMatrix<f64>> {
-        let (Resident { device, .. }, placed) = self.parts()?;
-        let settle = placed.verdicts.is_some();
-        if settle {
-            placed.order(device, |_| 0.0);
-        }
-        let gradients = placed.runner.gradients(device, &placed.compiled.kernels, settle).await?;
-        let chains = &placed.runner.chains;
-        Ok(chains.columns(&gradients, &chains.all(), Metric::unwhiten_gradient))
+        self.read_gradients(Metric::unwhiten_gradient).await
     }
 }
 

@@ -25,7 +25,20 @@ pub struct Job {
     pub first_step: u32,
     pub end_step: u32,
     pub steps: u32,
+    pub bands: u32,
+    pub stage: u32,
     pub zero: u32,
+}
+
+/// What a dispatch of a banded kernel does. Any other kernel does all three.
+#[derive(Clone, Copy, Debug)]
+pub enum Stage {
+    /// Applies the verdicts, and draws the momenta.
+    Start,
+    /// Runs the program on each band of the rows.
+    Share,
+    /// Adds the bands up.
+    Gather,
 }
 
 /// One chain's orders for an iteration, and what came of them.

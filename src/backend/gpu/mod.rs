@@ -1,8 +1,9 @@
 //! Runs whole trajectories on any GPU, through wgpu.
 //!
-//! 1. `plan` chooses a [`Tile`] of chains by slices, the loops to split between the slices, and a home for each memory.
+//! 1. `plan` chooses a [`Tile`] of chains by slices, the loops to split between the slices and between workgroups,
+//!    and a home for each memory.
 //! 2. `write` turns the plan into WGSL, and puts barriers between accesses that could race.
-//! 3. `kernels` joins that to `shaders/leapfrog.wgsl` and `shaders/energy.wgsl`, and compiles both.
+//! 3. `kernels` compiles that with the trajectory and the energy of `shaders`.
 //! 4. `runner` dispatches them over the buffers of `chains` and `tables`, in submissions whose length `pace` sets.
 //! 5. [`Gpu`] is all that as an [`Ensemble`](super::Ensemble), on a [`Device`] that has passed its self-test.
 //! 6. A [`Crowd`] runs the chains of many fits of a sweep together, a `round` at a time.
@@ -13,6 +14,7 @@ mod copies;
 mod crowd;
 mod device;
 mod ensemble;
+mod halves;
 mod kernels;
 mod layout;
 mod library;
@@ -31,14 +33,14 @@ pub use self::adapter::{Adapter, AdapterKind, Limits, adapters, adapters_named};
 pub use self::crowd::{Crowd, Member};
 pub use self::device::{Device, Fault, Options};
 pub use self::ensemble::Gpu;
-use self::kernels::{Blueprint, Kernel};
-use self::plan::Paths;
-pub use self::plan::Tile;
+use self::kernels::Blueprint;
+use self::plan::{Costs, Subjects};
+pub use self::plan::{Matrices, Tile};
 use super::Precision;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Model;
 
-/// The two shaders that a large card would run for this many chains, one after the other.
+/// The shaders that a large card would run for this many chains, one after the other.
 pub fn wgsl(model: &Model, precision: Precision, chains: usize) -> Result<String> {
     Ok(shaders(model, precision, chains, AdapterKind::Discrete, Limits::LARGE_CARD)?.join("\n"))
 }
@@ -57,7 +59,7 @@ fn shaders(
 ) -> Result<Vec<String>> {
     let blueprint = Blueprint::new(model, precision, limits)?;
     let plans = blueprint.choose(chains, kind, Default::default())?;
-    Ok(Kernel::BOTH.map(|kernel| blueprint.source(&plans, kernel)).into())
+    Ok(blueprint.sources(&plans))
 }
 
 /// Roughly how many arithmetic operations one chain's gradient takes.
@@ -67,7 +69,8 @@ pub fn gradient_work(model: &Model) -> f64 {
 
 /// Roughly how long a leapfrog step of all the chains takes, in seconds, on a good adapter of a kind.
 pub fn step_seconds(model: &Model, chains: usize, kind: AdapterKind) -> f64 {
-    Paths::of(model).tiles(chains, kind, Limits::LARGE_CARD).first().map_or(f64::INFINITY, |&(_, seconds)| seconds)
+    let estimates = Costs::of(&Subjects::of(model, true), model.dimension).estimates(chains, kind, Limits::LARGE_CARD);
+    estimates.first().map_or(f64::INFINITY, |best| best.seconds)
 }
 
 /// A model is past one of the GPU's limits. Unlike a device's failure, that is not worth another try.

@@ -22,6 +22,8 @@ pub struct Piece {
 pub struct Progress {
     groups: usize,
     steps: u32,
+    /// The most steps in one piece.
+    longest: u32,
     step: u32,
     group: usize,
 }
@@ -35,8 +37,8 @@ pub struct Pace {
 }
 
 impl Progress {
-    pub fn new(groups: usize, steps: u32) -> Self {
-        Self { groups, steps, step: 0, group: 0 }
+    pub fn new(groups: usize, steps: u32, longest: u32) -> Self {
+        Self { groups, steps, longest, step: 0, group: 0 }
     }
 
     pub fn is_done(&self) -> bool {
@@ -56,7 +58,7 @@ impl Progress {
     fn take(&mut self, size: usize) -> Piece {
         let (kernel, first_group, first_step) = (self.kernel(), self.group, self.step);
         let whole_steps = if self.group == 0 { size / self.groups } else { 0 };
-        let count = whole_steps.min((self.steps - self.step) as usize).max(1) as u32;
+        let count = whole_steps.min(self.longest.min(self.steps - self.step) as usize).max(1) as u32;
         let end_group = self.groups.min(self.group.saturating_add(size));
         (self.step, self.group) =
             if end_group == self.groups { (self.step + count, 0) } else { (self.step, end_group) };
@@ -118,7 +120,7 @@ mod tests {
     fn simulate(first_allowance: f64, latency: f64) -> Vec<f64> {
         let (mut pace, mut times) = (Pace::new([first_allowance; 2]), Vec::new());
         for _ in 0..4 {
-            let (mut progress, mut done) = (Progress::new(GROUPS, STEPS), [0; GROUPS]);
+            let (mut progress, mut done) = (Progress::new(GROUPS, STEPS, u32::MAX), [0; GROUPS]);
             times.clear();
             while !progress.is_done() {
                 let (pieces, mut seconds) = (pace.next(&mut progress), 0.0);

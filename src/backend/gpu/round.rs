@@ -91,7 +91,7 @@ impl Gpu {
     }
 
     fn crowd_tile(&self) -> Tile {
-        self.tile().or(self.prepared.as_ref().map(|compiled| compiled.kernels.tile)).expect("a crowd has kernels")
+        self.tile().or(self.prepared.as_ref().map(|compiled| compiled.kernels.shape.tile)).expect("a crowd has kernels")
     }
 
     async fn round(&mut self, legs: &[&Leg], packed: &Packed) -> Result<Vec<Arrival>> {
@@ -123,7 +123,7 @@ impl Gpu {
         }
         let (tile, resident) = (self.crowd_tile(), &self.resident);
         self.prepared = self.placed.take().map(|placed| placed.compiled).or(self.prepared.take());
-        let chains = Chains::empty(&resident.device, tile, resident.blueprint.model.dimension, count, words).await?;
+        let chains = Chains::empty(&resident.device, tile, 1, resident.blueprint.model.dimension, count, words).await?;
         if let Some(compiled) = &self.prepared {
             let runner = Runner::new(resident, &compiled.kernels, chains).await?;
             self.placed = self.prepared.take().map(|compiled| Placed { compiled, runner, verdicts: None });

@@ -1,20 +1,23 @@
 //! Runs compiled kernels over an ensemble's buffers, in submissions that are neither too long nor believed blindly.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use web_time::Instant;
 
-use super::chains::{Chains, Copied, Report};
+use super::chains::{Batch, Chains, Copied, Report};
 use super::device::{Device, Dispatch, Readback};
 use super::kernels::{Blueprint, Kernel, Kernels};
-use super::layout::{Job, Vector};
+use super::layout::{Job, Stage, Vector};
 use super::pace::{Pace, Piece, Progress};
 use super::{AdapterKind, Tile};
 use crate::error::Result;
 
 /// The words between jobs in their buffer: the largest alignment that an adapter can ask of a uniform.
 const JOB_STRIDE: usize = 64;
+/// The most steps of banded kernels in one submission. Each is two dispatches, with a job for each.
+const MOST_BANDED_STEPS: u32 = 128;
 
 /// A model on a device: what stays the same for any chains.
 pub struct Resident {
@@ -45,8 +48,8 @@ struct Bound {
 impl Resident {
     pub async fn new(device: &Device, blueprint: Blueprint) -> Result<Self> {
         let mut pages = Vec::new();
-        for page in 0..blueprint.tables.pages.len() {
-            pages.push(device.storage_with(&blueprint.tables.page(page)).await?);
+        for words in blueprint.data() {
+            pages.push(device.storage_with(&words).await?);
         }
         let layout = device.layout(&blueprint.bindings());
         Ok(Self { device: device.clone(), blueprint, layout, stop: Arc::default(), pages })
@@ -63,9 +66,11 @@ impl Resident {
 
     async fn bind(&self, kernels: &Kernels, chains: &Chains) -> Result<Bound> {
         let Self { device, blueprint, layout, pages, .. } = self;
-        let (scratch, most_groups) = self.scratch(kernels.scratch_words, chains.groups()).await?;
+        let (scratch, most_groups) = self.scratch(kernels.scratch_words * chains.bands, chains).await?;
         // A submission has two pieces at most, and each is cut wherever a batch or the scratch buffer ends.
-        let jobs = device.uniform(JOB_STRIDE * 2 * (chains.groups() / most_groups + chains.batches.len())).await?;
+        let dispatches = if chains.bands > 1 { 3 + 2 * MOST_BANDED_STEPS as usize } else { 2 };
+        let jobs =
+            device.uniform(JOB_STRIDE * dispatches * (chains.groups() / most_groups + chains.batches.len())).await?;
         let groups = chains.batches.iter().map(|batch| {
             let buffers = [&jobs, &batch.report, &batch.state, &scratch, &chains.metric_buffer];
             device.bind(layout, &blueprint.bindings(), &buffers.into_iter().chain(pages).collect::<Vec<_>>())
@@ -74,9 +79,10 @@ impl Resident {
     }
 
     /// As much of the scratch buffer as there is memory for, and the workgroups that it serves.
-    async fn scratch(&self, group_words: usize, groups: usize) -> Result<(wgpu::Buffer, usize)> {
+    async fn scratch(&self, group_words: usize, chains: &Chains) -> Result<(wgpu::Buffer, usize)> {
         let limits = self.device.limits();
-        let mut groups = groups.min(limits.workgroups as usize).min(limits.binding_words() / group_words.max(1)).max(1);
+        let most = (limits.workgroups as usize / chains.bands).min(limits.binding_words() / group_words.max(1));
+        let mut groups = chains.groups().min(most).max(1);
         loop {
             match self.device.storage(groups * group_words).await {
                 Err(_) if groups > 1 => groups = groups.div_ceil(2),
@@ -108,7 +114,8 @@ impl Runner {
         job: Job,
     ) -> Result<Report> {
         let Resident { device, stop, .. } = resident;
-        let mut progress = Progress::new(self.chains.groups(), job.steps);
+        let longest = if self.chains.bands > 1 { MOST_BANDED_STEPS } else { u32::MAX };
+        let mut progress = Progress::new(self.chains.groups(), job.steps, longest);
         self.work_done = job.steps + 2;
         loop {
             let (pieces, start) = (pace.next(&mut progress), Instant::now());
@@ -170,25 +177,26 @@ impl Runner {
         pieces: &[Piece],
         job: Job,
     ) -> Vec<Dispatch<'a>> {
-        let (mut dispatches, mut jobs) = (Vec::new(), Vec::<u32>::new());
-        for Piece { kernel, groups, steps } in pieces {
-            for (batch, bindings) in self.chains.batches.iter().zip(&self.bound.groups) {
-                let end = groups.end.min(batch.groups.end);
-                for first in (groups.start.max(batch.groups.start)..end).step_by(self.bound.most_groups) {
+        let (mut dispatches, mut jobs, bands) = (Vec::new(), Vec::<u32>::new(), self.chains.bands);
+        for piece in pieces {
+            for (batch, bindings, groups) in self.segments(&piece.groups) {
+                for (stage, steps) in stages(piece, bands > 1) {
                     let job = Job {
-                        first_group: (first - batch.groups.start) as u32,
-                        first_chain: batch.groups.start as u32 * kernels.tile.chains,
+                        first_group: (groups.start - batch.groups.start) as u32,
+                        first_chain: batch.groups.start as u32 * kernels.shape.tile.chains,
                         vector_words: batch.vector_words as u32,
                         chunks: self.chains.chunks as u32,
                         first_step: steps.start,
                         end_step: steps.end,
+                        bands: bands as u32,
+                        stage: stage as u32,
                         ..job
                     };
                     dispatches.push(Dispatch {
-                        pipeline: &kernels.pipelines[*kernel as usize],
+                        pipeline: kernels.pipeline(piece.kernel),
                         bindings,
                         uniform_offset: Some(4 * jobs.len() as u32),
-                        workgroups: self.bound.most_groups.min(end - first) as u32,
+                        workgroups: (groups.len() * bands) as u32,
                     });
                     jobs.extend(bytemuck::cast_slice::<_, u32>(&[job]));
                     jobs.resize(jobs.len().next_multiple_of(JOB_STRIDE), 0);
@@ -198,4 +206,27 @@ impl Runner {
         device.write(&self.bound.jobs, 0, &jobs);
         dispatches
     }
+
+    /// Cuts some groups of chains wherever a batch or the scratch buffer ends.
+    fn segments(
+        &self,
+        groups: &Range<usize>,
+    ) -> impl Iterator<Item = (&Batch, &wgpu::BindGroup, Range<usize>)> + use<'_> {
+        let (Range { start, end }, most) = (groups.clone(), self.bound.most_groups);
+        self.chains.batches.iter().zip(&self.bound.groups).flat_map(move |(batch, bindings)| {
+            let end = end.min(batch.groups.end);
+            let firsts = (start.max(batch.groups.start)..end).step_by(most);
+            firsts.map(move |first| (batch, bindings, first..end.min(first + most)))
+        })
+    }
+}
+
+/// The dispatches that some chains need for a piece, and the steps of each.
+fn stages(Piece { kernel, steps, .. }: &Piece, is_banded: bool) -> Vec<(Stage, Range<u32>)> {
+    let starts = !is_banded || (*kernel == Kernel::Leapfrog && steps.start == 0);
+    let each = steps
+        .clone()
+        .take_while(|_| is_banded)
+        .flat_map(|step| [Stage::Share, Stage::Gather].map(|stage| (stage, step..step + 1)));
+    starts.then(|| (Stage::Start, steps.clone())).into_iter().chain(each).collect()
 }

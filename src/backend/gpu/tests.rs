@@ -6,7 +6,7 @@ use wgpu::naga;
 
 use super::kernels::{Blueprint, Kernel};
 use super::layout::{Chain, Job};
-use super::plan::{NEEDS, Tile};
+use super::plan::{Estimate, NEEDS, Subjects, Tile};
 use super::self_test::{self, Trial};
 use super::{AdapterKind, Limits, library};
 use crate::backend::Precision;
@@ -25,7 +25,7 @@ fn blueprint(program: &str) -> Blueprint {
 
 fn source(program: &str, tile: Tile, kernel: Kernel) -> String {
     let blueprint = blueprint(program);
-    blueprint.source(&blueprint.plan(tile, Default::default()).unwrap(), kernel)
+    blueprint.sources(&blueprint.plan(tile.into(), Default::default()).unwrap()).swap_remove(kernel as usize)
 }
 
 /// The size of a struct in a shader, and its fields' names and offsets.
@@ -48,7 +48,7 @@ fn the_host_and_the_shaders_lay_records_out_alike() {
     let kernel = &source("parameters { real x; }", TILE, Kernel::Leapfrog);
     assert_same_layout!(
         kernel,
-        Job { key, first_group, first_chain, vector_words, chunks, first_step, end_step, steps, zero }
+        Job { key, first_group, first_chain, vector_words, chunks, first_step, end_step, steps, bands, stage, zero }
     );
     assert_same_layout!(
         kernel,
@@ -65,7 +65,7 @@ fn the_host_and_the_shaders_lay_records_out_alike() {
 /// The loops, solo statements and barriers of a program's energy, as one letter each.
 fn outline(program: &str, tile: Tile) -> String {
     let source = source(program, tile, Kernel::Energy);
-    let lines = source.lines().skip_while(|line| *line != "fn run() {").take_while(|line| *line != "}");
+    let lines = source.lines().skip_while(|line| *line != "fn run(band: i32) {").take_while(|line| *line != "}");
     let marks = [("+= SLICES", 'P'), ("for (", 'L'), ("workgroupBarrier", 'w'), ("storageBarrier", 's')];
     lines.filter_map(|line| marks.iter().find(|(text, _)| line.contains(text)).map(|(_, mark)| mark)).collect()
 }
@@ -94,19 +94,87 @@ fn one_slice_needs_no_barrier() {
 fn a_branch_that_chains_disagree_at_has_no_barrier_in_it() {
     let program = "parameters { vector[3000] x; } model { if (x[1] > 0) target += sin(sum(sin(x))); }";
     let source = source(program, TILE, Kernel::Leapfrog);
-    let run: Vec<_> = source.lines().skip_while(|line| *line != "fn run() {").take_while(|line| *line != "}").collect();
+    let run: Vec<_> =
+        source.lines().skip_while(|line| *line != "fn run(band: i32) {").take_while(|line| *line != "}").collect();
     let barriers: Vec<_> = run.iter().filter(|line| line.contains("Barrier")).collect();
     assert!(!barriers.is_empty() && barriers.iter().all(|line| !line.starts_with("     ")), "{run:#?}");
 }
 
+fn best(program: &str, chains: usize) -> Estimate {
+    blueprint(program).estimates(chains, AdapterKind::Discrete)[0]
+}
+
+fn rows(count: usize) -> String {
+    format!("parameters {{ real x; }} model {{ linspaced_vector({count}, 0, 1) ~ logistic(x, 1); }}")
+}
+
+fn regression(rows: usize, columns: usize) -> String {
+    format!(
+        "transformed data {{ matrix[{rows}, {columns}] X = linspaced_vector({rows}, 0, 1) * linspaced_row_vector({columns}, 1, 2); }}
+         parameters {{ vector[{columns}] b; }} model {{ b ~ std_normal(); X[:, 1] ~ logistic(X * b, 1); }}"
+    )
+}
+
 #[test]
-fn tiles_have_slices_for_rows_and_more_of_them_for_few_chains() {
-    let tile =
-        |program, chains| blueprint(program).choose(chains, AdapterKind::Discrete, Default::default()).unwrap().tile;
-    let rows = "parameters { real x; } model { linspaced_vector(5000, 0, 1) ~ logistic(x, 1); }";
-    assert!(tile(rows, 4096).slices >= 8 && tile(rows, 256).slices >= 64);
-    let recurrence = "parameters { real x; } model { real y = 0; for (t in 1:500) y = sin(y + x); target += y; }";
-    assert_eq!(tile(recurrence, 4096).slices, 1);
+fn rows_get_slices_and_more_of_them_for_few_chains() {
+    let [many, few] = [4096, 256].map(|chains| best(&rows(5000), chains).shape);
+    assert!(many.tile.slices >= 8 && few.tile.slices >= 64 && !few.banded, "{many:?} {few:?}");
+}
+
+#[test]
+fn few_chains_on_many_rows_fill_the_card_with_bands() {
+    let Estimate { shape, bands, .. } = best(&regression(50_000, 20), 128);
+    assert!(shape.tile.chains >= 16 && 128 / shape.tile.chains * bands >= 128, "{shape:?} in {bands} bands");
+}
+
+#[test]
+fn a_sum_is_banded_only_if_the_results_are_affine_in_it() {
+    let is_bandable = |statements: &str| {
+        let sum = "real total = sum(sin(x * linspaced_vector(5000, 0, 1)));";
+        let model = blueprint(&format!("parameters {{ real x; }} model {{ {sum} {statements} }}")).model;
+        !Subjects::of(&model, true).value.bandable.is_empty()
+    };
+    assert!(is_bandable("target += exp(x) * total - 3;"));
+    for statements in ["target += square(total);", "target += x / total;", "if (total > 1) target += x;"] {
+        assert!(!is_bandable(statements), "{statements}");
+    }
+    assert!(!is_bandable("target += total; if (total > 1) reject(\"large\");"));
+}
+
+#[test]
+fn a_recurrence_is_scanned_only_if_it_is_linear() {
+    let scans = |program: &str, kernel| source(program, TILE, kernel).matches("reach *= 2").count();
+    let looped =
+        |next| format!("parameters {{ real x; }} model {{ real y = 1; for (t in 1:500) y = {next}; target += y; }}");
+    let nexts = ["y * x + sin(t * x)", "(x - y) / 3", "sin(y + x)", "y * y * x", "x / y", "y > 0 ? y : x"];
+    assert_eq!(nexts.map(|next| scans(&looped(next), Kernel::Energy)), [1, 1, 0, 0, 0, 0]);
+    assert_eq!(Kernel::BOTH.map(|kernel| scans(crate::checks::models::SCANS, kernel)), [7, 3]);
+}
+
+#[test]
+fn a_wide_regression_keeps_no_sums_in_the_scratch_buffer() {
+    let blueprint =
+        Blueprint::new(&blueprint(&regression(2000, 300)).model, Precision::Single, Limits::LARGE_CARD).unwrap();
+    let plans = blueprint.choose(4096, AdapterKind::Discrete, Default::default()).unwrap();
+    assert!(plans.scratch_words <= 4 * 300 * plans.shape.tile.chains as usize, "{:?}", plans.shape);
+    assert!(blueprint.sources(&plans)[0].contains("spread_block(first);"));
+}
+
+/// No software adapter has matrices of this size, so this is all that can be checked of them without a card.
+#[test]
+fn a_large_regression_gets_a_valid_kernel_on_a_large_cards_matrices() {
+    let model = blueprint(&regression(20_000, 100)).model;
+    let shaders = |chains| super::shaders(&model, Precision::Single, chains, AdapterKind::Discrete, Limits::LARGE_CARD);
+    assert_eq!(shaders(128).unwrap().len(), 2);
+    let module = naga::front::wgsl::parse_str(&shaders(8192).unwrap()[2]).unwrap();
+    naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::all())
+        .validate(&module)
+        .unwrap();
+    let mut layouter = naga::proc::Layouter::default();
+    layouter.update(module.to_ctx()).unwrap();
+    let shared = module.global_variables.iter().filter(|(_, variable)| variable.space == naga::AddressSpace::WorkGroup);
+    let bytes: u32 = shared.map(|(_, variable)| layouter[variable.ty].size.next_multiple_of(16)).sum();
+    assert!(bytes <= Limits::LARGE_CARD.workgroup_bytes, "{bytes}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Which of a program's reals are one `f32`, and which are a pair.
 
-use super::split::Splits;
+use super::split::{Splits, Turns};
 use super::work;
 use crate::ir::{MemoryId, Program, Role, Stmt, Type, Value};
 
@@ -65,6 +65,13 @@ impl Numbers {
         for (number, memory) in numbers.memories.iter_mut().zip(&program.memories) {
             if matches!(memory.role, Role::LogDensity) {
                 *number = Number::Wide;
+            }
+        }
+        for split in splits.all() {
+            if let Turns::Summarised(scan) = split.turns {
+                let cells = [scan.state, scan.slope, scan.last].map(MemoryId::index);
+                let widest = cells.iter().fold(Number::Single, |widest, &cell| widest.max(numbers.memories[cell]));
+                cells.iter().for_each(|&cell| numbers.memories[cell] = widest);
             }
         }
         numbers

@@ -14,13 +14,13 @@ use crate::ir::{MemoryId, Name, Op, Program, Stmt, Type, Value};
 /// The most elements of an array that every slice holds in registers.
 pub const CHAIN_REGISTERS: usize = 64;
 /// The most elements of an array that one slice has to itself in registers, and so the most turns that are unrolled.
-const THREAD_REGISTERS: usize = 128;
+pub const THREAD_REGISTERS: usize = 128;
 /// The most elements of an array that is indexed by selecting among them all.
 pub const TINY: usize = 8;
 /// The most statements that one loop is unrolled to.
 const UNROLLED: usize = 1024;
 /// How often each element of an array that is not tiny must be used, to pay for a longer shader.
-const REUSE: f64 = 16.0;
+pub const REUSE: f64 = 16.0;
 
 /// The loops that must be unrolled to make some ints constant, or `None` if nothing makes them so.
 type Unrolling = Option<BTreeSet<Name>>;

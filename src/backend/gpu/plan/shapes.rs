@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::ranges::Ranges;
+use crate::backend::gpu::tables::padded_sizes;
 use crate::ir::{MemoryId, Program, Role, Stmt, walk};
 
 /// How many run-time sizes a kernel reports apart. Further ones share their places.
@@ -42,7 +43,7 @@ pub struct Shapes {
 impl Shapes {
     pub fn of(program: &Program, ranges: &Ranges, open: &Capacities) -> Self {
         let fixed = |role: &Role| match role {
-            Role::Table(table) => table.sizes.clone(),
+            Role::Table(table) => padded_sizes(table),
             Role::Input { size } | Role::Setting { size } | Role::Output { size } => vec![*size],
             _ => Vec::new(),
         };

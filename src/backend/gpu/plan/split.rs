@@ -7,6 +7,8 @@ use std::{mem, slice};
 
 use rustc_hash::FxHashMap;
 
+use super::product::Product;
+use super::scan::{Scan, Scanned};
 use super::schedule::{Section, Writes};
 use super::shapes::Shapes;
 use crate::ir::{Block, Loop, MemoryId, Name, Op, Place, Program, Role, Stmt, Type, Unary, Value, walk};
@@ -23,6 +25,19 @@ pub struct Split {
     pub partials: Vec<Partial>,
     /// The memories whose elements are shared out between the slices.
     pub disjoint: Vec<MemoryId>,
+    pub turns: Turns,
+}
+
+/// Which of a loop's turns each slice gets.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Turns {
+    /// Every S-th, so that neighbouring threads use neighbouring words.
+    #[default]
+    Interleaved,
+    /// A run of them, to summarise for a scan.
+    Summarised(Scan),
+    /// The same run, after that.
+    Resumed(Scan),
 }
 
 /// The split loops of a program, by their indexes.
@@ -31,10 +46,16 @@ pub struct Splits(FxHashMap<Name, Split>);
 
 impl Splits {
     /// Rewrites the program so that these loops can be split.
-    pub fn make(program: &mut Program, shapes: &mut Shapes, loops: &[Name]) -> Self {
+    pub fn make(
+        program: &mut Program,
+        shapes: &mut Shapes,
+        loops: &[Name],
+        slices: u32,
+        product: Option<&Product>,
+    ) -> Self {
         let splits = Self(loops.iter().map(|&index| (index, Split::default())).collect());
         let body = mem::take(&mut program.body);
-        let mut rewriter = Rewriter { program, shapes, splits };
+        let mut rewriter = Rewriter { program, shapes, splits, slices, product };
         rewriter.program.body = rewriter.block(body);
         rewriter.splits
     }
@@ -59,6 +80,8 @@ struct Rewriter<'a> {
     program: &'a mut Program,
     shapes: &'a mut Shapes,
     splits: Splits,
+    slices: u32,
+    product: Option<&'a Product>,
 }
 
 impl Rewriter<'_> {
@@ -74,7 +97,7 @@ impl Rewriter<'_> {
                         rewritten.extend(self.guard(arm, condition));
                     }
                 }
-                Stmt::For(counted) if self.splits.get(&counted).is_some() => rewritten.push(self.split(counted)),
+                Stmt::For(counted) if self.splits.get(&counted).is_some() => rewritten.extend(self.split(counted)),
                 Stmt::For(counted) => rewritten.push(Stmt::For(Loop { body: self.block(counted.body), ..counted })),
                 _ => unreachable!("the schedule splits loops only inside branches and counted loops"),
             }
@@ -113,12 +136,23 @@ impl Rewriter<'_> {
         guarded
     }
 
-    fn split(&mut self, mut counted: Loop) -> Stmt {
-        let writes = Writes::of(self.program, &counted).expect("only independent loops are split");
+    fn split(&mut self, mut counted: Loop) -> Block {
+        let mut writes = Writes::of(self.program, &counted).expect("the schedule splits only loops that allow it");
+        if let Some(product) = self.product.filter(|product| product.index == counted.index) {
+            writes.leave_to(product);
+        }
         let mut partials = Vec::new();
         self.divert(&mut counted.body, &writes, &mut partials);
-        self.splits.0.insert(counted.index, Split { partials, disjoint: writes.disjoint });
-        Stmt::For(counted)
+        let split = Split { partials, disjoint: writes.disjoint, turns: Turns::Interleaved };
+        let Some(recurrence) = writes.recurrence else {
+            self.splits.0.insert(counted.index, split);
+            return vec![Stmt::For(counted)];
+        };
+        let Scanned { scan, before, summary, turns, after } =
+            recurrence.rewrite(self.program, self.shapes, counted, self.slices);
+        self.splits.0.insert(summary.index, Split { turns: Turns::Summarised(scan), ..Split::default() });
+        self.splits.0.insert(turns.index, Split { turns: Turns::Resumed(scan), ..split });
+        [before, vec![Stmt::For(summary), Stmt::For(turns)], after].concat()
     }
 
     /// Makes the additions that slices would race for go to partial sums.

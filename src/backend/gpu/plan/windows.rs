@@ -6,30 +6,18 @@
 
 use std::mem;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::lines::{Body, Line};
 use super::shapes::Shapes;
 use super::split::Splits;
-use crate::ir::{
-    Binary, Block, Indexes, Loop, MemoryId, Name, Op, Place, Program, Role, Stmt, Trips, Type, Value, walk,
-};
+use crate::ir::{Binary, Block, Loop, MemoryId, Op, Place, Program, Role, Stmt, Trips, Type, Value, walk};
 
 /// The turns in a stretch.
 const STRETCH: i32 = 8;
 /// A shorter loop gains little.
 const FEWEST_TURNS: i32 = 128;
-/// A longer body hides its loads behind its arithmetic.
-const MOST_STATEMENTS: usize = 100;
 const MOST_WINDOWS: usize = 8;
-
-/// The elements of a memory along one dimension.
-#[derive(Clone, Debug, PartialEq)]
-struct Line {
-    memory: MemoryId,
-    dimension: usize,
-    /// The indexes in the other dimensions.
-    others: Indexes,
-}
 
 /// A line that a loop uses only at these distances from its index.
 struct Window {
@@ -46,47 +34,7 @@ pub fn open(program: &mut Program, shapes: &mut Shapes, splits: &Splits) {
     program.body = body;
 }
 
-/// What the names of a loop's body are.
-struct Body {
-    /// The ints that are the loop's index plus a constant.
-    distances: FxHashMap<Name, i32>,
-    defined: FxHashSet<Name>,
-}
-
 impl Body {
-    /// `None` unless the loop is innermost and short.
-    fn of(counted: &Loop) -> Option<Self> {
-        let mut body = Self { distances: [(counted.index, 0)].into_iter().collect(), defined: FxHashSet::default() };
-        let (mut statements, mut is_plain) = (0, true);
-        walk(&counted.body, &mut |stmt| {
-            statements += 1;
-            is_plain &= match stmt {
-                Stmt::For(_) | Stmt::While { .. } | Stmt::Grow { .. } => false,
-                Stmt::Declare { sizes, .. } => sizes.is_empty(),
-                _ => true,
-            };
-            let Stmt::Let(name, op) = stmt else { return };
-            body.defined.insert(*name);
-            if let Op::Binary(Binary::Add, Value::Name(x), Value::Int(step)) = op {
-                let distance = body.distances.get(x).and_then(|distance| distance.checked_add(*step));
-                body.distances
-                    .extend(distance.filter(|distance| distance.unsigned_abs() < 1 << 30).map(|at| (*name, at)));
-            }
-        });
-        (is_plain && statements <= MOST_STATEMENTS).then_some(body)
-    }
-
-    /// The line that a place moves along, and its distance from the loop's index.
-    fn locate(&self, place: &Place) -> Option<(Line, i32)> {
-        let distance = |index: &Value| self.distances.get(&index.name()?).copied();
-        let dimension = place.indexes.iter().position(|index| distance(index).is_some())?;
-        let mut others = place.indexes.clone();
-        let distance = distance(&others.remove(dimension))?;
-        let moves = |name: Name| self.defined.contains(&name) || self.distances.contains_key(&name);
-        let line = Line { memory: place.memory, dimension, others };
-        (!line.others.iter().filter_map(|index| index.name()).any(moves)).then_some((line, distance))
-    }
-
     /// The windows of the real memories that the loop uses in no other way.
     fn windows(&self, counted: &Loop, program: &Program) -> Vec<Window> {
         let (mut windows, mut closed) = (Vec::<Window>::new(), FxHashSet::default());
@@ -108,21 +56,6 @@ impl Body {
         );
         windows.retain(|window| !closed.contains(&window.line.memory));
         windows
-    }
-}
-
-impl Line {
-    /// Whether another line could have an element of this one.
-    fn may_cross(&self, other: &Self) -> bool {
-        let differs = |(x, y): (&Value, &Value)| x.int().zip(y.int()).is_some_and(|(x, y)| x != y);
-        let is_parallel = self.dimension == other.dimension && self.others.iter().zip(&other.others).any(differs);
-        self.memory == other.memory && self != other && !is_parallel
-    }
-
-    fn place(&self, index: Value) -> Place {
-        let mut indexes = self.others.clone();
-        indexes.insert(self.dimension, index);
-        Place { memory: self.memory, indexes }
     }
 }
 

@@ -12,7 +12,7 @@ use std::slice;
 use super::Writer;
 use super::hazards::{Access, Hazards};
 use super::memory::Element;
-use crate::backend::gpu::plan::{EXCHANGED, Home, Number, Partial, Space, Split, work};
+use crate::backend::gpu::plan::{EXCHANGED, Home, Number, Partial, Space, Split, Turns, work};
 use crate::ir::{Effects, Loop, MemoryId, Role, Stmt, walk};
 
 /// Above this much work, the slices had better wait than all do the same.
@@ -121,10 +121,17 @@ impl Writer<'_> {
     fn split(&mut self, counted: &Loop, split: &Split) {
         split.partials.iter().for_each(|partial| self.clear(partial.memory));
         self.access(Hazards::of(&counted.body, false, self.plan));
-        let ([from, to], v) = (self.enter(counted), counted.index.0);
-        let first = if counted.from.int().is_some() { from } else { format!("min({from}, {to})") };
-        let header = format!("for (var v{v} = {first} + slice; v{v} < {to}; v{v} += SLICES)");
-        self.nest(&header, |writer| writer.block(&counted.body));
+        match (split.turns, &self.facts.product) {
+            (Turns::Summarised(scan), _) => self.summary(counted, scan),
+            (Turns::Resumed(scan), _) => self.runs(counted, scan.run),
+            (_, Some((product, multiplier))) if product.index == counted.index => {
+                self.blocks(counted, product, *multiplier);
+            }
+            (Turns::Interleaved, _) => {
+                let header = self.shared_turns(counted, &format!("v{}", counted.index.0), " + slice", "SLICES");
+                self.nest(&header, |writer| writer.block(&counted.body));
+            }
+        }
 
         let is_small = |partial: &&Partial| self.facts.shapes.elements(partial.memory) <= EXCHANGED;
         let (small, large): (Vec<_>, Vec<_>) = split.partials.iter().partition(is_small);
@@ -135,6 +142,18 @@ impl Writer<'_> {
             // Until every slice has read them, none may reuse the words of its partial sums.
             self.barrier(Space::Chain);
         }
+    }
+
+    /// The header of a loop in which a workgroup takes a stride of turns at a time, by turns with its chain's other
+    /// bands if it has any. Band zero takes none.
+    pub(super) fn shared_turns(&mut self, counted: &Loop, index: &str, offset: &str, stride: &str) -> String {
+        let [from, to] = self.enter(counted);
+        let (first, stride) = if self.facts.banded.as_ref().is_some_and(|loops| loops.contains(&counted.index)) {
+            (format!("select({from} + (band - 1) * {stride}, {to}, band == 0)"), format!("(job.bands - 1) * {stride}"))
+        } else {
+            (if counted.from.int().is_some() { from } else { format!("min({from}, {to})") }, stride.to_owned())
+        };
+        format!("for (var {index} = {first}{offset}; {index} < {to}; {index} += {stride})")
     }
 
     fn clear(&mut self, memory: MemoryId) {

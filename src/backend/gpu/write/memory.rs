@@ -4,7 +4,7 @@
 
 use super::Writer;
 use crate::backend::gpu::plan::{Arithmetic, Home, Number, Space, TINY};
-use crate::backend::gpu::tables::Part;
+use crate::backend::gpu::tables::{Part, quad_width, stored_words};
 use crate::ir::{MemoryId, Place, Role, Table, Value};
 
 /// A position among all the elements of a memory: a constant plus multiples of expressions.
@@ -37,6 +37,16 @@ impl Element {
         } else {
             Self::at(&format!("(({}) / {stride} % {capacity})", self.address(0, 1)))
         }
+    }
+
+    /// The quad that it is in, and its place there, as expressions.
+    fn in_quad(&self) -> (Self, String) {
+        if self.terms.iter().any(|(_, factor)| factor % 4 != 0) {
+            let word = self.address(0, 1);
+            return (Self::at(&format!("i32(u32({word}) >> 2u)")), format!("u32({word}) & 3u"));
+        }
+        let terms = self.terms.iter().map(|(expression, factor)| (expression.clone(), factor / 4)).collect();
+        (Self { constant: self.constant / 4, terms }, (self.constant % 4).to_string())
     }
 
     /// Its first word, in a memory that begins at `start` and has `words` to an element.
@@ -145,12 +155,27 @@ impl Writer<'_> {
 
     fn table_words(&self, table: &Table, number: Number, element: &Element) -> Vec<String> {
         let page_words = self.tables.page_words;
-        let word = |&part| match self.tables.start(&table.values, part) {
+        let (quad, place) = element.in_quad();
+        let word = |&part| match self.tables.start(table, part) {
             _ if table.values.is_empty() => "0u".to_owned(),
+            // The call loads the whole quad, and so a driver can share one load between neighbouring elements.
+            _ if quad_width(table).is_some() && place.len() == 1 => {
+                format!("whole_quad({})[{place}]", self.table_quad(table, part, &quad))
+            }
+            _ if quad_width(table).is_some() => format!("{}[{place}]", self.table_quad(table, part, &quad)),
             start if table.values.len() > page_words => format!("paged_word({})", element.address(start, 1)),
             start => format!("page{}[{}]", start / page_words, element.address(start % page_words, 1)),
         };
         Part::of(number).iter().map(word).collect()
+    }
+
+    /// One of the quads of a matrix.
+    pub(super) fn table_quad(&self, table: &Table, part: Part, quad: &Element) -> String {
+        let (start, page_words) = (self.tables.start(table, part), self.tables.page_words);
+        if stored_words(table) > page_words {
+            return format!("paged_quad({})", quad.address(start / 4, 1));
+        }
+        format!("page{}[{}]", start / page_words, quad.address(start % page_words / 4, 1))
     }
 }
 

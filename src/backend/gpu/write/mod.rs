@@ -14,28 +14,31 @@ mod collective;
 mod hazards;
 mod memory;
 mod operation;
+mod product;
+mod scan;
 mod serial;
 
 use self::hazards::Hazards;
 use self::memory::Element;
-use super::layout::{BINDINGS, Failure, Vector};
+use super::kernels::Kernel;
+use super::layout::{BINDINGS, Failure, Stage, Vector};
 use super::library;
-use super::plan::{Arithmetic, Facts, Home, NEEDS, Number, Plan, Ranges, Space, Tile};
+use super::plan::{Arithmetic, Facts, Home, MOST_HELD, NEEDS, Number, Plan, Ranges, Space, Tile, work};
 use super::tables::Tables;
 use crate::ir::{Binary, MemoryId, Op, Program, Role, Stmt, walk};
 
 const CHAINS: &str = include_str!("../../../../shaders/chains.wgsl");
 const EXCHANGE: &str = include_str!("../../../../shaders/exchange.wgsl");
-pub const LEAPFROG: &str = include_str!("../../../../shaders/leapfrog.wgsl");
-pub const ENERGY: &str = include_str!("../../../../shaders/energy.wgsl");
+const STEPS: &str = include_str!("../../../../shaders/steps.wgsl");
+const BANDS: &str = include_str!("../../../../shaders/bands.wgsl");
+const LEAPFROG: &str = include_str!("../../../../shaders/leapfrog.wgsl");
+const ENERGY: &str = include_str!("../../../../shaders/energy.wgsl");
 
-/// The most coordinates of a vector that a thread holds between steps.
-const MOST_HELD: usize = 32;
 /// The turns after which a loop that has no known bound fails its chain, unless the data is longer.
 const MOST_TURNS: usize = 1 << 16;
 
 /// A whole shader: an entry point, and the program that it runs.
-pub fn kernel(entry: &str, plan: &Plan, tables: &Tables, dimension: usize) -> String {
+pub fn kernel(kernel: Kernel, plan: &Plan, tables: &Tables, dimension: usize, is_crowded: bool) -> String {
     let mut writer = Writer {
         plan,
         facts: &plan.facts,
@@ -48,10 +51,22 @@ pub fn kernel(entry: &str, plan: &Plan, tables: &Tables, dimension: usize) -> St
         most_turns: (2 * tables.longest()).clamp(MOST_TURNS, 1 << 30),
     };
     writer.variables();
-    writer.nest("fn run()", |writer| writer.program());
+    writer.nest("fn run(band: i32)", |writer| writer.program());
     writer.interface();
     writer.constants(dimension);
-    library::link(&[entry, &writer.text, CHAINS, EXCHANGE].join("\n"))
+    put!(writer, "const CROWDED = {is_crowded};");
+    let mut parts = Vec::new();
+    if let Some((product, multiplier)) = &plan.facts.product {
+        writer.product_interface(product, *multiplier);
+        parts.push(multiplier.source());
+    }
+    match (kernel, &plan.facts.banded) {
+        (Kernel::Leapfrog, None) => parts.extend([LEAPFROG, STEPS]),
+        (Kernel::Leapfrog, Some(_)) => parts.extend([BANDS, STEPS]),
+        (Kernel::Energy, _) => parts.push(ENERGY),
+    }
+    parts.extend([&writer.text, CHAINS, EXCHANGE]);
+    library::link(&parts.join("\n"))
 }
 
 /// Roughly how many operations a program is once a driver has inlined every function, as drivers do.
@@ -101,20 +116,31 @@ impl Writer<'_> {
         used.find(|&id| wanted(&self.facts.program.memory(id).role))
     }
 
-    /// The pages of tables, and the private memories that no `Declare` makes where it stands.
-    fn variables(&mut self) {
+    /// The pages of words, or those of quads, and the function that reads a table which spans several.
+    fn pages(&mut self, has_quads: bool) {
         let Tables { pages, page_words, .. } = self.tables;
-        for (page, binding) in (0..pages.len()).zip(BINDINGS.len()..) {
-            put!(self, "@group(0) @binding({binding}) var<storage, read> page{page}: array<u32>;");
+        let (name, ty, length) =
+            if has_quads { ("quad", "vec4<u32>", page_words / 4) } else { ("word", "u32", *page_words) };
+        let pages: Vec<_> = (0..pages.len()).filter(|&page| pages[page].has_quads == has_quads).collect();
+        for page in &pages {
+            put!(self, "@group(0) @binding({}) var<storage, read> page{page}: array<{ty}>;", BINDINGS.len() + page);
         }
-        if let last @ 1.. = pages.len().saturating_sub(1) {
-            self.nest("fn paged_word(word: i32) -> u32", |writer| {
-                for (page, start) in (0..last).map(|page| (page, page * page_words)) {
-                    put!(writer, "if word < {} {{ return page{page}[word - {start}]; }}", start + page_words);
+        if let [earlier @ .., last] = &pages[..]
+            && !earlier.is_empty()
+        {
+            self.nest(&format!("fn paged_{name}(at: i32) -> {ty}"), |writer| {
+                for (page, start) in earlier.iter().map(|page| (page, page * length)) {
+                    put!(writer, "if at < {} {{ return page{page}[at - {start}]; }}", start + length);
                 }
-                put!(writer, "return page{last}[word - {}];", last * page_words);
+                put!(writer, "return page{last}[at - {}];", last * length);
             });
         }
+    }
+
+    /// The tables, and the private memories that no `Declare` makes where it stands.
+    fn variables(&mut self) {
+        self.pages(false);
+        self.pages(true);
         for id in self.facts.memories() {
             let is_local_cell = self.is_cell(id) && !matches!(self.facts.program.memory(id).role, Role::LogDensity);
             if *self.plan.homes.get(id) == Home::Private && !is_local_cell {
@@ -162,15 +188,21 @@ impl Writer<'_> {
             ("DIMENSION", dimension),
             ("OWNED", owned),
             ("HELD_LENGTH", if held { owned.max(1) } else { 1 }),
-            ("NEARBY_WORDS", (homes.words(Space::Workgroup) * chains).max(1)),
+            ("NEARBY_WORDS", (homes.words(Space::Workgroup) * chains).max(4)),
             ("EXCHANGE_WORDS", (self.plan.exchange_words * tile.exchange_stride() * chains).max(1)),
             ("SCRATCH_WORDS", self.plan.scratch_words()),
             ("CHAIN_SCRATCH_WORDS", homes.words(Space::Chain)),
             ("MOST_TURNS", self.most_turns),
             ("NEEDS", NEEDS),
+            ("VECTORS", Vector::ALL.len()),
+            ("FOLDED", work::folded(slices) as usize),
         ];
         sizes.iter().for_each(|(name, size)| put!(self, "const {name} = {size};"));
         put!(self, "const HELD = {held};");
+        put!(self, "const BANDED = {};", self.facts.banded.is_some());
+        for stage in [Stage::Share, Stage::Gather] {
+            put!(self, "const {} = {}u;", constant_name(stage), stage as u32);
+        }
         put!(self, "const CAN_FAIL = {};", self.can_fail);
         Vector::ALL.iter().for_each(|&vector| put!(self, "const {} = {};", constant_name(vector), vector as u32));
         Failure::ALL.iter().for_each(|&failure| put!(self, "const {} = {}u;", constant_name(failure), failure as u32));

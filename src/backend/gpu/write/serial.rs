@@ -85,11 +85,17 @@ impl Writer<'_> {
 
     /// Writes a loop that makes all its turns in order.
     pub(super) fn rolled(&mut self, counted: &Loop, body: impl FnOnce(&mut Self)) {
-        let ([from, mut to], v) = (self.enter(counted), counted.index.0);
+        let [from, mut to] = self.enter(counted);
         if self.ranges.get(counted.to).constant().is_some() && has_loop(&counted.body) {
             // Drivers unroll short loops of a known length. A nest of them then takes minutes to compile.
             to += " + i32(job.zero)";
         }
+        self.in_order(counted, [from, to], body);
+    }
+
+    /// Writes a loop over some of its turns, in order.
+    pub(super) fn in_order(&mut self, counted: &Loop, [from, to]: [String; 2], body: impl FnOnce(&mut Self)) {
+        let v = counted.index.0;
         if counted.reversed {
             self.nest(&format!("for (var after{v} = {to}; after{v} > {from}; after{v}--)"), |writer| {
                 put!(writer, "let v{v} = after{v} - 1;");
