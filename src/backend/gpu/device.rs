@@ -142,6 +142,11 @@ impl Device {
         self.0.limits
     }
 
+    /// The memory that wgpu holds for the device, where its graphics API tells.
+    pub fn reserved_bytes(&self) -> Option<u64> {
+        self.0.handle.generate_allocator_report().map(|report| report.total_reserved_bytes)
+    }
+
     /// How many submissions have been made.
     pub fn submissions(&self) -> u64 {
         self.0.submissions.load(Ordering::Relaxed)
