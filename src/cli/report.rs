@@ -7,16 +7,16 @@ use clap::Args;
 
 use super::summary::Asked;
 use super::terminal::{Status, say, write_out};
-use super::{Exit, judged};
+use super::{Exit, judged, sweep};
 use crate::error::Error;
 use crate::{Bands, Fit, Model, Page, ReportOptions, Result};
 
 #[derive(Args)]
 #[command(mut_arg("report", |flag| flag.visible_alias("output").help("Write the page to a file, not to standard output")))]
 pub struct Report {
-    /// A folder that --output wrote
-    #[arg(value_name = "RUN")]
-    run: PathBuf,
+    /// A folder that --output wrote, or several with the shards of a sweep
+    #[arg(value_name = "RUN", required = true)]
+    runs: Vec<PathBuf>,
     #[command(flatten)]
     pictures: Pictures,
     #[command(flatten)]
@@ -96,15 +96,18 @@ impl Pictures {
 }
 
 pub fn run(arguments: &Report) -> Result<Exit> {
-    let Report { run, pictures, asked } = arguments;
+    let Report { runs, pictures, asked } = arguments;
     let (options, places) = (pictures.options(asked)?, &pictures.places);
     if !places.is_asked() && io::stdout().is_terminal() {
         return Err(Error::usage("the report is a page for a browser")
             .note("add --report FILE.html, or > FILE.html")
             .into());
     }
+    let Some(run) = sweep::single_fit(runs) else {
+        let saved = sweep::open(runs, &[])?;
+        return deliver(places, || saved.report(&options)).map(|()| sweep::judged(&saved));
+    };
     let fit = Fit::open(run)?;
-    places.check()?;
     deliver(places, || fit.report(&options))?;
     fit.problems().iter().for_each(|problem| say(&format!("Do not trust this fit. {problem}")));
     Ok(judged(fit.problems()))
@@ -113,7 +116,7 @@ pub fn run(arguments: &Report) -> Result<Exit> {
 /// To its files, or with none to standard output.
 fn deliver(places: &Places, make: impl FnOnce() -> Result<Page>) -> Result<()> {
     if places.is_asked() {
-        return places.write(make);
+        return places.check().and_then(|()| places.write(make));
     }
     let html = drawn(make)?.html();
     write_out(|out| out.write_all(html.as_bytes()))

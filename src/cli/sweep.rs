@@ -6,13 +6,14 @@ use clap::Args;
 
 use super::inputs::Inputs;
 use super::priors::Roles;
+use super::report::Places;
 use super::shown::Shown;
 use super::terminal::{Status, cancel_on_interrupt, say, show};
 use super::tuning::Tuning;
 use super::{Exit, Format};
-use crate::Result;
 use crate::output::SweepReport;
 use crate::sweep::{Folder, Plan, Settings, Shard};
+use crate::{ReportOptions, Result};
 
 const VARIED: &str = "What to vary";
 
@@ -48,6 +49,8 @@ pub struct Sweep {
     /// Let --output replace a different sweep
     #[arg(long, requires = "output", help_heading = "Output")]
     overwrite: bool,
+    #[command(flatten)]
+    places: Places,
 }
 
 impl Sweep {
@@ -80,6 +83,7 @@ pub fn run(arguments: &Sweep, format: Format) -> Result<Exit> {
     let (plan, mut options) = (arguments.plan(format)?, tuning.options(inputs)?);
     options.seed = arguments.implied_seed().unwrap_or(options.seed);
     let (program, data) = (inputs.read()?.changed(&arguments.roles.changes())?, inputs.data()?);
+    arguments.places.check()?;
 
     cancel_on_interrupt(&options.cancel);
     let status = Status::new("Compiling");
@@ -91,7 +95,11 @@ pub fn run(arguments: &Sweep, format: Format) -> Result<Exit> {
     drop(status);
     // From here on Ctrl-C ends the process.
     options.cancel.cancel();
-    present(&sweep, &arguments.shown, format)
+    let exit = present(&sweep, &arguments.shown, format);
+    // Settings that are all invalid have no summaries for the names to choose from.
+    let has_rows = sweep.settings.iter().any(|setting| !setting.rows.is_empty());
+    let asked = if has_rows { arguments.shown.report_options() } else { ReportOptions::default() };
+    arguments.places.write(|| sweep.report(&asked)).and(exit)
 }
 
 /// The path of a saved fit, unless these are parts of a sweep.

@@ -50,7 +50,7 @@ pub struct Overview<'a> {
     pub correlations: Vec<Correlation<'a>>,
     /// Whether elements were left out to keep it short.
     abridged: bool,
-    findings: Findings,
+    pub(super) findings: Findings,
 }
 
 impl Fit {

@@ -18,7 +18,7 @@ const ROWS: usize = 128;
 const SETTINGS: usize = 32;
 const RANKED: usize = 20;
 /// The most problems, and the most notes, that a verdict lists.
-const LISTED: usize = 8;
+pub(super) const LISTED: usize = 8;
 
 pub struct SweepReport<'a> {
     pub sweep: &'a Sweep,
@@ -56,7 +56,7 @@ impl SweepReport<'_> {
         format!("{}\n{}", self.heading(), self.verdict())
     }
 
-    fn heading(&self) -> String {
+    pub(super) fn heading(&self) -> String {
         let Sweep { settings, planned, shard, seed, families, .. } = self.sweep;
         let all = counted(*planned, "setting", "settings");
         let count = if settings.len() == *planned { all } else { format!("{} of {all}", grouped(settings.len())) };
@@ -72,23 +72,31 @@ impl SweepReport<'_> {
     }
 
     fn verdict(&self) -> String {
-        let (settings, problems) = (&self.sweep.settings, self.sweep.problems());
-        let mut lines: Vec<String> = self.notes().iter().take(LISTED).map(|note| paragraph("Note: ", note)).collect();
-        lines.push(match settings.iter().filter(|setting| !setting.converged()).count() {
-            0 if problems.is_empty() => "Every setting passes its checks.".to_owned(),
+        let notes = self.notes().into_iter().take(LISTED).map(|note| paragraph("Note: ", &note));
+        let problems = self.problems().into_iter().map(|problem| paragraph("- ", &problem));
+        notes.chain([self.conclusion()]).chain(problems).collect::<Vec<_>>().join("\n")
+    }
+
+    pub(super) fn conclusion(&self) -> String {
+        let settings = &self.sweep.settings;
+        match settings.iter().filter(|setting| !setting.converged()).count() {
+            0 if self.sweep.converged() => "Every setting passes its checks.".to_owned(),
             0 => "The finished settings pass their checks.".to_owned(),
             failed if failed == settings.len() => "Do not trust any of the settings.".to_owned(),
             failed => format!("Do not trust {} of the settings. The others pass their checks.", grouped(failed)),
-        });
-        lines.extend(problems.iter().take(LISTED).map(|problem| paragraph("- ", problem)));
-        if problems.len() > LISTED {
-            lines.push(format!("- and {} more, which --format json lists.", grouped(problems.len() - LISTED)));
         }
-        lines.join("\n")
+    }
+
+    /// The first few.
+    pub(super) fn problems(&self) -> Vec<String> {
+        let mut problems = self.sweep.problems();
+        let more = problems.split_off(problems.len().min(LISTED)).len();
+        problems.extend((more > 0).then(|| format!("and {} more, which --format json lists.", grouped(more))));
+        problems
     }
 
     /// Each of the settings' notes once, the commonest first.
-    fn notes(&self) -> Vec<String> {
+    pub(super) fn notes(&self) -> Vec<String> {
         let mut found = FxHashMap::<&str, Vec<usize>>::default();
         for setting in &self.sweep.settings {
             setting.notes.iter().for_each(|note| found.entry(note).or_default().push(setting.number));
@@ -103,7 +111,7 @@ impl SweepReport<'_> {
     }
 
     /// The quantities in the program's order. An abridged table has none of a long derived variable, if it has others.
-    fn quantities(&self) -> Vec<&Quantity> {
+    pub(super) fn quantities(&self) -> Vec<&Quantity> {
         fn variable(quantity: &Quantity) -> &str {
             quantity.name.split(['[', '.']).next().unwrap_or_default()
         }
@@ -167,6 +175,12 @@ impl SweepReport<'_> {
     }
 
     fn ranking(&self, ranking: &[Movement]) -> String {
+        let (columns, lines, legend) = self.ranking_table(ranking);
+        format!("What moves most:\n{}\n\n{}", grid(&columns, 1, &lines), paragraph("", &legend))
+    }
+
+    /// Its header, its lines and its legend.
+    pub(super) fn ranking_table(&self, ranking: &[Movement]) -> (Vec<String>, Vec<Line>, String) {
         let Sweep { names, labels, .. } = self.sweep;
         let mut columns = strings(["", "shift", "sd ratio"]);
         columns.extend(names.iter().map(|name| format!("stable for {name}")));
@@ -195,7 +209,7 @@ impl SweepReport<'_> {
                 " Where it is stable, the mean moves by under {TOLERANCE} sd, and the sd by under {percent}%."
             );
         }
-        format!("What moves most:\n{}\n\n{}", grid(&columns, 1, &lines), paragraph("", &legend))
+        (columns, lines, legend)
     }
 
     /// The tidy table's columns before the variable. A varied name gives way to a column that is always there.

@@ -14,6 +14,7 @@ mod posteriors;
 mod priors;
 #[path = "../common/random_programs.rs"]
 mod random_programs;
+mod report;
 mod runs;
 mod sampler;
 mod stan;

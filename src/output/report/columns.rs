@@ -7,10 +7,10 @@ use super::forest::ROW_HEIGHT;
 use super::heat::{Cell, draw_cells};
 use super::page::{Page, Row};
 use super::pairs::{PAIRS, correlation, scatter};
-use super::plot::{Axis, BLUE, Chart, Colour, Figure, Pen, Shape, Span};
+use super::plot::{Axis, BLUE, Chart, Colour, Figure, Pen, Shape, Span, typeset};
 use super::sample::{Sample, scattered};
 use crate::diagnostics::mean_and_variance;
-use crate::output::digits::{grouped, plain, significant};
+use crate::output::digits::{grouped, magnitude, plain, rounded};
 use crate::output::strings;
 use crate::{DataVariable, Fit};
 
@@ -130,7 +130,9 @@ impl<'a> Column<'a> {
         let mut cells = vec![name.clone(), variable.name.clone(), grouped(*rows), grouped(rows - present.len())];
         let (mean, variance) = mean_and_variance(&present);
         let ends = [f64::min, f64::max].map(|end| present.iter().copied().reduce(end).unwrap_or(f64::NAN));
-        let figures = [plain(mean), significant(variance.sqrt(), 4), plain(ends[0]), plain(ends[1])];
+        let last = magnitude(variance.sqrt()).map(|first| first - 2);
+        let estimate = |number| last.map_or_else(|| plain(number), |last| rounded(number, last));
+        let figures = [estimate(mean), estimate(variance.sqrt()), plain(ends[0]), plain(ends[1])];
         cells.extend(
             figures.map(|figure| if self.levels.is_some() || figure == "NaN" { "-".to_owned() } else { figure }),
         );
@@ -202,7 +204,7 @@ fn correlations(columns: &[&Column<'_>]) -> [Figure; 2] {
     let cell = |&(row, column, r): &(usize, usize, f64)| Cell {
         centre: [column as f64, 1.0 - row as f64],
         shade: (r + 1.0) / 2.0,
-        label: Some(format!("{r:.2}").replace('-', "−")),
+        label: Some(typeset(&rounded(r, -2))),
     };
     let names = || columns.iter().map(|column| column.source.name.clone());
     let (x, y) = (Axis::categories(names().take(columns.len() - 1)), Axis::rows(names().skip(1)).unruled());

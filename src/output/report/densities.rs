@@ -2,7 +2,7 @@
 
 use super::plot::{Axis, Chart, Figure, GREY, Pen, Point, SERIES, Shape, Span, Symbol};
 use super::sample::{Sample, sharing_an_axis};
-use super::series::{Series, Shown};
+use super::series::{Series, Shown, cut_short};
 use crate::output::digits::grouped;
 
 const CHARTS: usize = 24;
@@ -16,6 +16,8 @@ pub struct Scale {
     /// In logarithms, if the axis is logarithmic.
     window: Span,
     form: Form,
+    /// Those of every density, likewise. By default each has its own.
+    bounds: Option<Span>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,14 +33,20 @@ impl Scale {
         let window = |window: fn(&Sample) -> Span| Span::covering(samples.iter().map(|sample| window(sample)));
         let plain = window(Sample::window);
         if (0.0..=FEW_VALUES).contains(&plain.width()) && samples.iter().all(|sample| sample.is_whole()) {
-            Self { window: Span::new(plain.low.floor(), plain.high.ceil()), form: Form::Discrete }
+            Self { window: Span::new(plain.low.floor(), plain.high.ceil()), form: Form::Discrete, bounds: None }
         } else if samples.iter().all(|sample| sample.quantile(0.0) > 0.0)
             && samples.iter().any(|sample| sample.is_lopsided())
         {
-            Self { window: window(|sample| sample.logarithms().window()), form: Form::Logarithmic }
+            Self { window: window(|sample| sample.logarithms().window()), form: Form::Logarithmic, bounds: None }
         } else {
-            Self { window: plain, form: Form::Plain }
+            Self { window: plain, form: Form::Plain, bounds: None }
         }
+    }
+
+    /// For densities that are to be compared, and so must be estimated alike.
+    pub fn bounded_as(self, all: &Sample) -> Self {
+        let bounds = if self.form == Form::Logarithmic { all.logarithms().bounds() } else { all.bounds() };
+        Self { bounds: Some(bounds), ..self }
     }
 
     pub fn is_discrete(self) -> bool {
@@ -55,10 +63,11 @@ impl Scale {
 
     /// The density along this scale, or the share of the numbers at each whole value.
     pub fn curve(self, sample: &Sample) -> Vec<Point> {
-        let window = self.window.widened(0.04);
+        let density =
+            |sample: &Sample| sample.density(self.window.widened(0.04), self.bounds.unwrap_or_else(|| sample.bounds()));
         match self.form {
-            Form::Plain => sample.density(window),
-            Form::Logarithmic => sample.logarithms().density(window).iter().map(|&[x, y]| [10f64.powf(x), y]).collect(),
+            Form::Plain => density(sample),
+            Form::Logarithmic => density(&sample.logarithms()).iter().map(|&[x, y]| [10f64.powf(x), y]).collect(),
             Form::Discrete => {
                 let values = (0..=self.window.width() as usize).map(|step| self.window.low + step as f64);
                 values.map(|value| [value, sample.share(Span::around(value, 0.5))]).collect()
@@ -83,20 +92,20 @@ pub fn bars(curve: &[Point], (place, count): (usize, usize)) -> Shape {
 }
 
 pub fn densities(shown: &Shown, is_prior: bool) -> Figure {
-    let mut charts = Vec::new();
-    for elements in shown.by_variable() {
-        let elements = &elements[..elements.len().min(SERIES.len())];
-        charts.extend(sharing_an_axis(elements, |series| series.sample.window()).into_iter().map(chart));
-    }
-    charts.truncate(CHARTS);
+    let variables = shown.by_variable();
+    let overlaid = variables.iter().flat_map(|elements| elements.chunks(SERIES.len()));
+    let runs = overlaid.flat_map(|elements| sharing_an_axis(elements, |series| series.sample.window()));
+    let runs: Vec<&[&Series]> = runs.take(CHARTS).collect();
+    let charts = runs.iter().copied().map(chart).collect();
     let has_prior = shown.series.iter().any(|series| series.prior.is_some());
     let mut caption = "The higher a curve, the more probable the values under it. A vector's elements share a chart \
-                       where their scales allow."
+                       where their scales allow. On a logarithmic axis the density is the logarithm's."
         .to_owned();
     if has_prior {
         caption += " The prior is on the same scale: where it lies low and flat the data decided, and where the \
                     posterior follows it the data said little.";
     }
+    caption += cut_short(runs.concat().len() < variables.concat().len());
     let title = if is_prior { "Prior densities" } else { "Posterior densities" };
     Figure::new("densities", title, charts, &caption).legend(has_prior.then(|| PRIOR.key(Symbol::Line, "prior")))
 }
@@ -114,7 +123,7 @@ fn chart(elements: &[&Series]) -> Chart {
         _ => elements[0].variable.clone(),
     };
     let top = peak(&curves).max(peak(&priors).min(2.0 * peak(&curves)));
-    let mut chart = Chart::new(title, scale.axis(), Axis::unmarked(top));
+    let mut chart = Chart::new(title, scale.axis(), Axis::unmarked(top)).height(155.0);
     for prior in &priors {
         chart.draw(under(prior), Pen::new(GREY).opacity(0.16 / priors.len() as f64));
         chart.line(prior.iter().copied(), PRIOR);
@@ -124,7 +133,7 @@ fn chart(elements: &[&Series]) -> Chart {
         if scale.is_discrete() {
             chart.draw(bars(&curve, (place, elements.len())), pen.opacity(0.8));
         } else {
-            chart.draw(under(&curve), pen.opacity(if elements.len() > 5 { 0.06 } else { 0.14 }));
+            chart.draw(under(&curve), pen.opacity((0.28 / elements.len() as f64).min(0.14)));
             chart.line(curve, pen);
         }
         if elements.len() > 1 {

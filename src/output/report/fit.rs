@@ -7,13 +7,16 @@ use super::densities::densities;
 use super::forest::forest;
 use super::page::{Page, Row};
 use super::pairs::pairs;
+use super::predictive::predictive;
+use super::prior::{add_priors, fit_prior};
 use super::ranks::ranks;
+use super::replicates::checks;
 use super::series::Shown;
 use super::traces::traces;
 use crate::output::digits::grouped;
 use crate::output::summaries::abridged;
 use crate::output::{Overview, View};
-use crate::{DEFAULT_QUANTILES, ErrorKind, Fit, Result, Selection};
+use crate::{DEFAULT_QUANTILES, ErrorKind, Fit, Result, Role, Selection};
 
 /// The most rows of the summary, and the fewest that a variable is cut down to.
 const ROWS: usize = 150;
@@ -75,13 +78,14 @@ impl Overview<'_> {
         let selected = named.as_ref().unwrap_or(fit.posterior().held());
         let listed = fit.listed(named.as_ref());
         let listed = if failure.is_some() { listed.intersection(&fit.parameters()) } else { listed };
-        let mut shown = Shown::new(fit, &listed, selected, options)?;
+        let shown = Shown::new(fit, &listed, selected, options)?;
 
         let kind = if fit.is_prior() { "Prior of" } else { "Fit of" };
         let title = options.title(kind, fit.program_files().next().map(|file| file.0));
         let problems: Vec<String> = self.problems().collect();
-        let mut page = Page::new(&title, &[self.heading()], self.conclusion(), &problems);
+        let mut page = Page::new(&title, &self.heading(), self.conclusion(), &problems);
         page.section("Summary");
+        self.findings.changes().for_each(|changes| page.printed(&changes));
         if let Some(failure) = failure {
             page.note(&format!("Only the parameters are shown, since the program fails in some draws: {failure}."));
         }
@@ -89,19 +93,13 @@ impl Overview<'_> {
             self.add_table(&mut page, &listed, selected);
         }
         self.notes().iter().chain(&self.correlated()).chain(&fit.run().notices).for_each(|note| page.note(note));
+        self.findings.checks(fit.labels()).for_each(|check| page.printed(&check));
 
         page.section("Bands");
         for asked in options.bands.iter().filter(|_| has_draws) {
             page.figure(bands(fit, asked, &options.quantiles)?);
         }
-        page.section(if fit.is_prior() { "Prior" } else { "Posterior" });
-        page.figure(densities(&shown, fit.is_prior()));
-        shown.notes.drain(..).for_each(|note| page.note(&note));
-        page.figure(forest(&shown));
-        page.figure(pairs(&shown));
-        page.section("Chains");
-        page.figure(traces(&shown));
-        page.figure(ranks(&shown));
+        add_figures(&mut page, fit, shown);
         page.section("Data");
         add_data(&mut page, fit);
         page.program(fit.program_files());
@@ -144,4 +142,43 @@ impl Overview<'_> {
         let name = self.summaries.rows[row].0.name();
         self.fit.problems().iter().any(|problem| problem.parameters.contains(&name))
     }
+}
+
+/// The sections that are drawn from the draws.
+fn add_figures(page: &mut Page, fit: &Fit, mut shown: Shown) {
+    let is_checked = fit.run().layout.draws() > 0 && has_likelihood(fit);
+    let prior = (is_checked && !fit.is_prior()).then(|| fit_prior(fit));
+    match &prior {
+        Some(Ok(prior)) => add_priors(prior, &mut shown.series),
+        Some(Err(why)) => {
+            shown.notes.insert(0, format!("There is no prior curve, and no prior predictive check: {why}."))
+        }
+        None => {}
+    }
+    page.section(if fit.is_prior() { "Prior" } else { "Posterior" });
+    page.figure(densities(&shown, fit.is_prior()));
+    shown.notes.iter().for_each(|note| page.note(note));
+    page.figure(forest(&shown));
+    page.figure(pairs(&shown));
+
+    page.section("Chains");
+    page.figure(traces(&shown));
+    page.figure(ranks(&shown));
+
+    page.section("Predictive checks");
+    for fit in prior.iter().flatten().chain(is_checked.then_some(fit)) {
+        let source = if fit.is_prior() { "prior" } else { "posterior" };
+        let (checks, notes) = checks(fit).unwrap_or_else(|error| {
+            let line = error.line().map(|line| format!(" (line {line})")).unwrap_or_default();
+            (Vec::new(), vec![format!("The {source} has no predictive check, since {}{line}.", error.message())])
+        });
+        checks.iter().for_each(|check| page.figure(predictive(check, fit.is_prior())));
+        notes.iter().for_each(|note| page.note(note));
+    }
+}
+
+/// Where that cannot be told, what is tried next says why.
+fn has_likelihood(fit: &Fit) -> bool {
+    let statements = fit.model().and_then(|model| model.program().statements());
+    statements.map_or(true, |statements| statements.iter().any(|statement| statement.role == Role::Likelihood))
 }

@@ -1,26 +1,31 @@
 //! A forest plot: each element's median and intervals, on a row of its own.
 
-use super::plot::{Axis, BLUE, Chart, Figure, GREY, INK, Pen, Shape, Span, Symbol, WHITE};
+use super::plot::{Axis, BLUE, Chart, Figure, GREY, INK, Pen, Shape, Span, Symbol, WHITE, legible};
 use super::sample::sharing_an_axis;
-use super::series::{Series, Shown};
+use super::series::{Series, Shown, cut_short};
 
-const ROWS: usize = 80;
-const CHARTS: usize = 10;
+const CHARTS: usize = 16;
 /// In pixels.
 pub const ROW_HEIGHT: f64 = 19.0;
 const INTERVALS: [(f64, Pen); 2] = [(0.9, Pen::new(BLUE).width(1.5)), (0.5, Pen::new(BLUE).width(4.5))];
 
 pub fn forest(shown: &Shown) -> Figure {
-    let mut rows = shown.by_variable().concat();
-    rows.truncate(ROWS);
-    let variables: Vec<&[&Series]> = rows.chunk_by(|a, b| a.variable == b.variable).collect();
-    // A variable's elements stay together, however they differ.
-    let runs = sharing_an_axis(&variables, |elements| extent(elements));
-    let charts = runs.iter().take(CHARTS).map(|run| chart(&run.concat(), &rows)).collect();
+    let variables = shown.by_variable();
+    // A vector has an axis to itself, and neighbouring scalars share one where they can.
+    let alike = variables.chunk_by(|a, b| a.len() == 1 && b.len() == 1);
+    let runs = alike.flat_map(|alike| sharing_an_axis(alike, |elements| extent(elements)));
+    let runs: Vec<Vec<&Series>> = runs.take(CHARTS).map(<[_]>::concat).collect();
+    let rows = runs.concat();
+    let charts = runs.iter().map(|run| chart(run, &rows)).collect();
     let keys = INTERVALS.map(|(share, pen)| pen.key(Symbol::Line, format!("{:.0}%", 100.0 * share)));
-    let caption = "Each row has a median, and the central intervals that hold 50% and 90% of the draws. Variables of very \
-                   different sizes get axes of their own, and a dashed line marks zero.";
-    let figure = Figure::new("forest", "Intervals", charts, caption).wide(true);
+    let mut caption = "Each row has a median, and the central intervals that hold 50% and 90% of the draws. Variables \
+                       of different kinds or sizes have axes of their own, and a dashed line marks zero."
+        .to_owned();
+    caption += cut_short(rows.len() < variables.concat().len());
+    if let Some(long) = rows.iter().find(|series| series.siblings > rows.len()) {
+        caption += &format!(" --bands {} draws the whole of that variable.", legible(&long.variable));
+    }
+    let figure = Figure::new("forest", "Intervals", charts, &caption).wide(true);
     figure.legend([Pen::new(INK).key(Symbol::Dot, "median")].into_iter().chain(keys))
 }
 

@@ -14,9 +14,13 @@ mod heat;
 mod page;
 mod pairs;
 mod plot;
+mod predictive;
+mod prior;
 mod ranks;
+mod replicates;
 mod sample;
 mod series;
+mod sweep;
 mod traces;
 mod warmup;
 

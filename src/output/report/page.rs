@@ -2,12 +2,13 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::plot::{Figure, legible};
+use super::plot::{Figure, legible, legible_within};
 use super::short_path;
 
 /// The browser itself then refuses to fetch anything for the page.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
-/// The most characters of a program that are shown.
+/// The most characters of a sentence, and the most bytes of a program, that are shown.
+const LONGEST_NOTE: usize = 1500;
 const LONGEST_PROGRAM: usize = 100_000;
 
 /// A report. [`Fit::report`](crate::Fit::report) and [`Sweep::report`](crate::Sweep::report) make one.
@@ -71,12 +72,12 @@ impl Page {
     }
 
     /// `facts` say what was run. The `verdict` is a sentence, and the `problems` its reasons.
-    pub(super) fn new(title: &str, facts: &[String], verdict: &str, problems: &[String]) -> Self {
+    pub(super) fn new(title: &str, facts: &str, verdict: &str, problems: &[String]) -> Self {
         let opening = html! {
-            p.aside { @for fact in facts { (fact) " " } }
+            p.aside { (facts) }
             div.verdict.failed[!problems.is_empty()] {
                 p { strong { (verdict) } }
-                @if !problems.is_empty() { ul { @for problem in problems { li { (problem) } } } }
+                @if !problems.is_empty() { ul { @for problem in problems { li { (legible_within(problem, LONGEST_NOTE)) } } } }
             }
         };
         Self { title: legible(title), opening, sections: Vec::new() }
@@ -96,7 +97,13 @@ impl Page {
     }
 
     pub(super) fn note(&mut self, note: &str) {
-        self.add(Block::Text(html! { p.aside { (note) } }));
+        self.add(Block::Text(html! { p.aside { (legible_within(note, LONGEST_NOTE)) } }));
+    }
+
+    /// Text that was laid out for a terminal.
+    pub(super) fn printed(&mut self, text: &str) {
+        let lines = text.lines().map(|line| legible_within(line, LONGEST_NOTE));
+        self.add(Block::Text(html! { pre tabindex="0" { @for line in lines { (line) "\n" } } }));
     }
 
     /// A rule stands between the groups of rows.

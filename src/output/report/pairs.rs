@@ -1,13 +1,13 @@
 //! Scatter plots of the most correlated parameters, and of those that divergences cling to.
 
-use super::plot::{Axis, BLUE, Chart, Figure, Pen, RED, Shape, Symbol};
+use super::plot::{Axis, BLUE, Chart, Figure, Pen, RED, Shape, Symbol, typeset};
 use super::sample::{Sample, scattered, thinned};
 use super::series::{Series, Shown};
 use crate::ir::Origin;
-use crate::output::digits::counted;
+use crate::output::digits::{grouped, rounded};
 
 pub const PAIRS: usize = 6;
-/// The pairs that are added where there are divergences.
+/// The pairs that are added where there are divergences, or parameters at fault.
 const SUSPECTS: usize = 3;
 const DOTS: usize = 1000;
 const DIVERGENT_DOTS: usize = 300;
@@ -18,66 +18,63 @@ const DIVERGENT: Pen = Pen::new(RED).width(4.5).opacity(0.8);
 pub type Side<'a> = (&'a str, &'a [f64], &'a Sample);
 
 pub fn pairs(shown: &Shown) -> Figure {
-    let suspects = suspects(shown);
-    let correlated = shown.correlated.iter().map(|&([a, b], r)| ([&shown.series[a], &shown.series[b]], Some(r)));
-    let mut pairs: Vec<([&Series; 2], Option<f64>)> = correlated.collect();
-    if let Some((&worst, others)) = suspects.split_first() {
-        let is_new = |other: &&Series| {
-            !pairs
-                .iter()
-                .any(|(pair, _)| [worst, other].iter().all(|it| pair.iter().any(|has| std::ptr::eq(*has, *it))))
-        };
+    let mut pairs: Vec<(String, [usize; 2])> =
+        shown.correlated.iter().map(|&(pair, r)| (correlation(r), pair)).collect();
+    let has_diverged = !shown.divergent.is_empty();
+    if let Some((&worst, others)) = suspects(shown).split_first() {
+        let title = if has_diverged { "where divergences gather" } else { "named by the verdict" };
+        let is_new = |other: &&usize| !pairs.iter().any(|(_, pair)| pair.contains(&worst) && pair.contains(other));
         let added: Vec<_> =
-            others.iter().copied().filter(is_new).take(SUSPECTS).map(|other| ([other, worst], None)).collect();
+            others.iter().filter(is_new).take(SUSPECTS).map(|&other| (title.to_owned(), [other, worst])).collect();
         pairs.splice(..0, added);
     }
-    let charts = pairs.iter().map(|&(pair, r)| chart(shown, pair, r)).collect();
-    let mut caption = "Each dot is a draw, and the most correlated pairs come first. A thin cloud means that the data \
-                       fixes a combination of the two better than either alone."
-        .to_owned();
-    let mut legend = Vec::new();
-    if shown.divergent.is_empty() {
-        caption += " No kept transition diverged.";
-    } else {
-        caption = caption.replace("come first", "are shown, after those where divergences gather");
-        caption += " Red dots are where the divergent transitions began or ended: if they gather in a neck or a corner, \
-                    the chains cannot explore it.";
-        let label = counted(shown.divergent.len(), "divergence", "divergences");
-        legend = vec![DOT.opacity(0.6).key(Symbol::Dot, "draw"), DIVERGENT.key(Symbol::Dot, label)];
-    }
-    Figure::new("pairs", "Pairs", charts, &caption).legend(legend)
-}
-
-/// The parameters, from the one whose divergent draws lie farthest to one side.
-fn suspects(shown: &Shown) -> Vec<&Series> {
-    let lean = |series: &Series| {
-        let shares = shown.divergent.iter().map(|&draw| series.sample.ranks(series.draws[draw]).start);
-        shares.map(|rank| rank as f64 / series.draws.len() as f64 - 0.5).sum::<f64>().abs()
+    let charts = pairs.into_iter().map(|(title, pair)| chart(shown, title, pair)).collect();
+    let ending = match has_diverged {
+        true => {
+            "A red dot is where a divergent transition left its chain: if they gather in a neck or a corner, the \
+                 chains cannot explore it."
+        }
+        false => "None of these transitions diverged.",
     };
-    let candidates = shown.series.iter().filter(|series| series.origin == Origin::Parameter && series.sample.varies());
-    let mut leans: Vec<(f64, &Series)> = candidates.map(|series| (lean(series), series)).collect();
-    leans.retain(|_| !shown.divergent.is_empty());
-    leans.sort_by(|a, b| b.0.total_cmp(&a.0));
-    leans.into_iter().map(|(_, series)| series).collect()
+    let caption = format!(
+        "The most correlated pairs of parameters, with a dot for each of up to {} draws. A thin cloud means that a \
+         combination of the two is better known than either alone. {ending}",
+        grouped(DOTS)
+    );
+    let legend = [DOT.opacity(0.6).key(Symbol::Dot, "draw"), DIVERGENT.key(Symbol::Dot, "divergence")];
+    Figure::new("pairs", "Pairs", charts, &caption).legend(legend.into_iter().filter(|_| has_diverged))
 }
 
-fn chart(shown: &Shown, pair: [&Series; 2], r: Option<f64>) -> Chart {
-    let title = r.map_or_else(|| "where divergences gather".to_owned(), correlation);
+/// The parameters, from the one whose divergent draws lie farthest to one side, or else from those at fault.
+fn suspects(shown: &Shown) -> Vec<usize> {
+    let blame = |at: usize| {
+        let Series { draws, sample, .. } = &shown.series[at];
+        let ranks = shown.divergent.iter().map(|&draw| sample.ranks(draws[draw]));
+        let lean: f64 = ranks.map(|tied| (tied.start + tied.end) as f64 / draws.len() as f64 - 1.0).sum();
+        (-lean.abs(), shown.at_fault.iter().position(|&named| named == at).unwrap_or(usize::MAX), at)
+    };
+    let is_candidate = |&at: &usize| shown.series[at].origin == Origin::Parameter && shown.series[at].sample.varies();
+    let mut blamed: Vec<_> =
+        (0..shown.series.len()).filter(is_candidate).filter(|_| shown.is_troubled()).map(blame).collect();
+    blamed.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    blamed.into_iter().map(|(.., at)| at).collect()
+}
+
+fn chart(shown: &Shown, title: String, pair: [usize; 2]) -> Chart {
+    let pair = pair.map(|at| &shown.series[at]);
     // A funnel's neck shows only on a logarithmic axis.
-    let is_funnel =
-        |series: &Series| !shown.divergent.is_empty() && series.sample.median() > 8.0 * series.sample.quantile(0.01);
-    let logarithmic = pair.map(|series| series.sample.is_lopsided() || is_funnel(series));
+    let is_funnel = |sample: &Sample| shown.is_troubled() && sample.median() > 5.0 * sample.quantile(0.01);
+    let logarithmic = pair.map(|series| series.sample.is_lopsided() || is_funnel(&series.sample));
     let mut chart = scatter(title, pair.map(|series| (&*series.name, &*series.draws, &series.sample)), logarithmic);
-    let divergent = thinned(&shown.divergent, DIVERGENT_DOTS).into_iter();
-    let [x, y] = [chart.horizontal(), chart.vertical()];
+    let limits = [chart.horizontal(), chart.vertical()];
     // A divergence beyond the axes is drawn at their edge.
-    let place = |draw: usize| [pair[0].draws[draw].clamp(x.low, x.high), pair[1].draws[draw].clamp(y.low, y.high)];
-    chart.draw(Shape::Dots(divergent.map(place).collect()), DIVERGENT);
+    let place = |draw: usize| [0, 1].map(|side| pair[side].draws[draw].clamp(limits[side].low, limits[side].high));
+    chart.draw(Shape::Dots(thinned(&shown.divergent, DIVERGENT_DOTS).into_iter().map(place).collect()), DIVERGENT);
     chart
 }
 
 pub fn correlation(r: f64) -> String {
-    format!("correlation {r:.2}").replace('-', "−")
+    format!("correlation {}", typeset(&rounded(r, -2)))
 }
 
 /// Some of the pairs of values, with the first along x.

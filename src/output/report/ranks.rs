@@ -1,12 +1,13 @@
 //! Rank plots (Vehtari and others, 2021): where each group of chains falls among all the draws.
 
-use super::plot::{Axis, BLUE, Chart, Figure, INK, Pen, Shape, Span};
+use super::plot::{Axis, BLUE, Chart, Figure, Pen, Shape, Span, Symbol};
 use super::sample::jitter;
 use super::series::{Series, Shown};
 use crate::diagnostics::Layout;
 
 const ROWS: usize = 16;
 const BINS: usize = 10;
+const EXCESS: Pen = Pen::new(BLUE).opacity(0.85);
 
 pub fn ranks(shown: &Shown) -> Figure {
     let layout = shown.layout;
@@ -21,9 +22,9 @@ pub fn ranks(shown: &Shown) -> Figure {
     let charts = ranked.map(|series| chart(series, groups, row)).collect();
     let caption = format!(
         "All draws are ranked together, and each row is the histogram of the ranks of {is}. If the chains agree, every \
-         row is flat at its dashed line, apart from noise. A row that slopes or bulges has stayed in a region of its own."
+         row is flat, apart from noise. A row that slopes or bulges has stayed in a region of its own."
     );
-    Figure::new("ranks", "Ranks", charts, &caption)
+    Figure::new("ranks", "Ranks", charts, &caption).legend([EXCESS.key(Symbol::Area, "more than an even share")])
 }
 
 /// The share of each group's draws in each bin.
@@ -43,19 +44,19 @@ fn chart(series: &Series, groups: Layout, row: &str) -> Chart {
     let even = 1.0 / BINS as f64;
     let tallest = histograms.as_flattened().iter().copied().fold(1.6 * even, f64::max);
     let height = |row: usize, share: f64| -0.5 - row as f64 + 0.95 * share / tallest;
-    let (mut bars, mut levels) = (Vec::new(), Vec::new());
-    for (row, shares) in histograms.iter().enumerate() {
-        let bar = |(bin, &share): (usize, &f64)| {
-            [Span::around((bin as f64 + 0.5) * even, 0.48 * even), Span::new(height(row, 0.0), height(row, share))]
+    let bars = |part: fn(f64, f64) -> Span| {
+        let cells =
+            histograms.iter().enumerate().flat_map(|(row, shares)| (0..BINS).map(move |bin| (row, bin, shares[bin])));
+        let bar = |(row, bin, share): (usize, usize, f64)| {
+            [Span::around((bin as f64 + 0.5) * even, 0.5 * even), part(share, even).map(|end| height(row, end))]
         };
-        bars.extend(shares.iter().enumerate().map(bar));
-        levels.push(vec![[0.0, height(row, even)], [1.0, height(row, even)]]);
-    }
+        Shape::Boxes(cells.map(bar).collect())
+    };
     let x = Axis::tight(Span::new(0.0, 1.0), false).named([(0.0, "lowest".to_owned()), (1.0, "highest".to_owned())]);
     let y = Axis::rows((1..=histograms.len()).map(|number| number.to_string())).titled(row).unruled();
-    let mut chart = Chart::new(&series.name, x, y).height(160.0);
-    chart.draw(Shape::Boxes(bars), Pen::new(BLUE).opacity(0.5));
-    chart.draw(Shape::Lines(levels), Pen::new(INK).width(0.5).opacity(0.7).dashed());
+    let mut chart = Chart::new(&series.name, x, y).height(176.0);
+    chart.draw(bars(|share, even| Span::new(0.0, share.min(even))), Pen::new(BLUE).opacity(0.25));
+    chart.draw(bars(|share, even| Span::new(even, share.max(even))), EXCESS);
     chart
 }
 

@@ -8,6 +8,9 @@ const CURVE: usize = 128;
 const GRID: usize = 1024;
 /// A kernel is cut off at this many bandwidths.
 const KERNEL_REACH: f64 = 4.0;
+/// A bound has at least this many numbers within a bandwidth of it.
+const PILE: f64 = 20.0;
+const FEW: usize = 2000;
 /// Things share an axis while none takes less than this share of it.
 const LEAST_SHARE: f64 = 0.04;
 
@@ -56,7 +59,7 @@ impl Sample {
     /// Whether the numbers differ by more than rounding.
     pub fn varies(&self) -> bool {
         let all = self.interval(1.0);
-        all.width() > 1e-12 * all.high.abs()
+        all.width() > 16.0 * f64::EPSILON * all.high.abs()
     }
 
     /// Nearly all of the numbers, but not so far into a heavy tail that the rest are squeezed together.
@@ -93,20 +96,34 @@ impl Sample {
         [mean, variance.sqrt()]
     }
 
+    /// The least and the greatest number where the numbers pile up against them, and otherwise infinities.
+    pub fn bounds(&self) -> Span {
+        let (all, step) = (self.interval(1.0), self.bandwidth());
+        let bound = |end: f64, none: f64| {
+            let within = |steps: f64| self.share(Span::around(end, steps * step)) * self.count as f64;
+            let (nearest, next) = (within(1.0), within(2.0) - within(1.0));
+            if nearest >= PILE && nearest > 0.6 * next { end } else { none }
+        };
+        Span::new(bound(all.low, f64::NEG_INFINITY), bound(all.high, f64::INFINITY))
+    }
+
     /// A Gaussian kernel estimate of the density, where the numbers reach into the window. It is reflected at the
-    /// least and the greatest of them, so that it neither leaks past a bound nor sags at one.
-    pub fn density(&self, window: Span) -> Vec<Point> {
-        let all = self.interval(1.0);
-        let shown = window.within(all).within(self.window().widened(3.0));
-        if !(shown.width() > 0.0 && shown.width().is_finite()) {
+    /// [`bounds`](Self::bounds), so that it neither leaks past one nor sags at it.
+    pub fn density(&self, window: Span, bounds: Span) -> Vec<Point> {
+        let (all, bandwidth) = (self.interval(1.0), self.bandwidth());
+        // The curve of a few numbers would end in the air at the last of them.
+        let beyond = if self.sorted.len() < FEW { 2.5 * bandwidth } else { 0.0 };
+        let reach = Span::new((all.low - beyond).max(if all.low < 0.0 { f64::MIN } else { 0.0 }), all.high + beyond);
+        let shown = window.within(reach).within(bounds).within(self.window().widened(3.0));
+        if !(self.varies() && shown.width() > 0.0 && shown.width().is_finite()) {
             return Vec::new();
         }
-        let bandwidth = self.bandwidth().max(shown.width() / CURVE as f64);
+        let bandwidth = bandwidth.max(shown.width() / CURVE as f64);
         let grid = shown.widened(KERNEL_REACH * bandwidth / shown.width());
         let step = grid.width() / GRID as f64;
         let mut counts = vec![0.0; GRID];
         for &value in &self.sorted {
-            let images = [value, all.low - (value - all.low), all.high + (all.high - value)];
+            let images = [value, bounds.low - (value - bounds.low), bounds.high + (bounds.high - value)];
             for image in images.into_iter().filter(|&image| grid.contains(image)) {
                 counts[((grid.share(image) * GRID as f64) as usize).min(GRID - 1)] += 1.0;
             }
@@ -121,14 +138,15 @@ impl Sample {
         (0..=CURVE).map(|point| shown.at(point as f64 / CURVE as f64)).map(|x| [x, height(x)]).collect()
     }
 
-    /// Silverman's rule. Its measure of spread also looks at the densest quarter, which separate modes do not inflate.
+    /// Silverman's rule, a little wider since draws are not independent. Its measure of spread also looks at the
+    /// densest quarter, which separate modes do not inflate.
     fn bandwidth(&self) -> f64 {
         let quarter = self.sorted.len() / 4;
         let widths = self.sorted.iter().zip(&self.sorted[quarter..]).map(|(low, high)| high - low);
         let densest = widths.fold(f64::INFINITY, f64::min);
         let spreads = [self.moments()[1], self.interval(0.5).width() / 1.349, 2.5 * densest];
         let spread = spreads.into_iter().filter(|&spread| spread > 0.0).reduce(f64::min).unwrap_or(0.0);
-        1.06 * spread * (self.sorted.len() as f64).powf(-0.2)
+        1.3 * spread * (self.sorted.len() as f64).powf(-0.2)
     }
 }
 
@@ -174,7 +192,7 @@ mod tests {
     }
 
     fn worst_error(sample: &Sample, exact: impl Fn(f64) -> f64) -> f64 {
-        let curve = sample.density(sample.window());
+        let curve = sample.density(sample.window(), sample.bounds());
         assert_eq!(curve.len(), CURVE + 1);
         curve.iter().map(|&[x, height]| (height - exact(x)).abs()).fold(0.0, f64::max)
     }
@@ -185,14 +203,15 @@ mod tests {
         let normal = |x: f64| (-0.5 * x * x).exp() / TAU.sqrt();
         assert!(worst_error(&sample(|p| 1e9 + normal_quantile(p)), |x| normal(x - 1e9)) < 0.01);
         assert!(worst_error(&sample(|p| p), |_| 1.0) < 0.01);
-        assert!(worst_error(&sample(|p| (PI * (p - 0.5)).tan()), |x| 1.0 / (PI * (1.0 + x * x))) < 0.02);
+        assert!(worst_error(&sample(|p| (PI * (p - 0.5)).tan()), |x| 1.0 / (PI * (1.0 + x * x))) < 0.025);
         let modes = sample(|p| normal_quantile((2.0 * p).fract()) + if p < 0.5 { -10.0 } else { 10.0 });
         assert!(worst_error(&modes, |x| normal(x.abs() - 10.0) / 2.0) < 0.03);
     }
 
     #[test]
     fn a_wide_prior_has_its_true_height_inside_a_narrow_window() {
-        let curve = sample(|p| 10.0 * normal_quantile(p)).density(Span::new(1.9, 2.0));
+        let curve =
+            sample(|p| 10.0 * normal_quantile(p)).density(Span::new(1.9, 2.0), Span::around(0.0, f64::INFINITY));
         assert!(curve.len() > CURVE && curve.iter().all(|[_, height]| (height - 0.0391).abs() < 0.002), "{curve:?}");
     }
 

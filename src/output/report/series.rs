@@ -11,7 +11,7 @@ use crate::{Draws, Element, Fit, Result, Selection};
 
 const DRAWS: usize = 1 << 16;
 /// The most series that have traces and rank plots, the log density among them.
-const WATCHED: usize = 15;
+pub const WATCHED: usize = 15;
 /// A derived variable is drawn unasked if it has no more elements than this.
 const SHORT: usize = 12;
 /// Any derived element costs a run of the whole program at each draw. Unasked, that may make this many numbers.
@@ -46,7 +46,7 @@ pub struct Shown {
     pub series: Vec<Series>,
     log_density: Option<Series>,
     /// Which series the verdict names.
-    at_fault: Vec<usize>,
+    pub at_fault: Vec<usize>,
     /// Which series are the most correlated, and how much.
     pub correlated: Vec<([usize; 2], f64)>,
     /// The draws that a divergent transition led to.
@@ -124,6 +124,10 @@ impl Shown {
         })
     }
 
+    pub fn is_troubled(&self) -> bool {
+        !self.divergent.is_empty() || !self.at_fault.is_empty()
+    }
+
     /// The series that vary, one variable at a time.
     pub fn by_variable(&self) -> Vec<Vec<&Series>> {
         let varying: Vec<&Series> = self.series.iter().filter(|series| series.sample.varies()).collect();
@@ -148,6 +152,11 @@ impl Shown {
         let log_density = self.log_density.iter().filter(move |series| moves(series));
         watched.into_iter().map(|at| &self.series[at]).chain(log_density)
     }
+}
+
+/// The end of the caption of a figure that may have no room for all.
+pub fn cut_short(is_cut: bool) -> &'static str {
+    if is_cut { " There is no room for every element: --variables chooses others." } else { "" }
 }
 
 /// The listed elements that are worth drawing, and any note on the others.

@@ -2,7 +2,7 @@
 
 use super::plot::{Axis, BLUE, Chart, Figure, PALE, Pen, SERIES, Shape, Span, Symbol};
 use super::sample::{Sample, thinned};
-use super::series::{Series, Shown};
+use super::series::{Series, Shown, WATCHED, cut_short};
 use crate::output::digits::{counted, grouped};
 
 const CHAINS: usize = 3;
@@ -31,6 +31,7 @@ pub fn traces(shown: &Shown) -> Figure {
     if shown.warmup.chains < chains {
         caption += &format!(" Warm-up's bands are of {} of the chains.", shown.warmup.chains);
     }
+    caption += cut_short(shown.watched().count() == WATCHED);
     Figure::new("traces", "Traces", charts, &caption).legend(followed.chain(bands))
 }
 
@@ -44,9 +45,10 @@ fn chain(line: usize, chains: usize) -> usize {
 }
 
 fn chart(shown: &Shown, series: &Series) -> Chart {
-    let length = (shown.layout.iterations * shown.stride) as f64;
+    let length = (shown.layout.iterations.saturating_sub(1) * shown.stride) as f64;
     let start = if shown.warmup.length == 0 { 0.0 } else { -(WARMUP_WIDTH * length).max(1.0) };
-    let early = |iteration: usize| start * (1.0 - iteration as f64 / shown.warmup.length.max(1) as f64);
+    let recorded = shown.warmup.iterations.last().map_or(1, |&last| last.max(1));
+    let early = |iteration: usize| start * (1.0 - iteration as f64 / recorded as f64);
     let warmup: Vec<Slice<'_>> = shown
         .warmup
         .iterations
@@ -55,7 +57,7 @@ fn chart(shown: &Shown, series: &Series) -> Chart {
         .zip(series.warmup.chunks(shown.warmup.chains.max(1)))
         .collect();
     let sampling: Vec<Slice<'_>> =
-        (1..).map(|at| (at * shown.stride) as f64).zip(series.draws.chunks(shown.layout.chains)).collect();
+        (0..).map(|at| (at * shown.stride) as f64).zip(series.draws.chunks(shown.layout.chains)).collect();
 
     let x = Axis::tight(Span::new(start, length), false).counting();
     let x = if sampling.is_empty() { x.named([]) } else { x };
@@ -81,7 +83,7 @@ fn vertical(series: &Series, warmup: &[Slice<'_>]) -> Axis {
         return Axis::new(settled.interval(0.999), true);
     }
     let window = settled.window();
-    Axis::new(Span::covering([window, values(warmup).interval(0.9)]).within(window.widened(0.35)), false)
+    Axis::new(Span::covering([window, values(warmup).interval(0.9)]).within(window.widened(0.25)), false)
 }
 
 fn draw(chart: &mut Chart, slices: &[Slice<'_>]) {

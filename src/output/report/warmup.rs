@@ -74,3 +74,26 @@ fn constrain(
     }
     Some(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::series::Shown;
+    use crate::{Data, Device, Options, Program, ReportOptions};
+
+    #[test]
+    fn warm_up_is_on_the_parameters_own_scale_or_absent() {
+        let text = "parameters { vector<lower=5>[40] v; real<lower=v[40]> above; }
+            model { v ~ normal(7, 1); above ~ normal(9, 1); }";
+        let init = vec![Some(0.5); 41];
+        let options = Options { device: Device::Cpu, warmup: Some(20), draws: Some(4), init, ..Options::default() };
+        let fit = Program::new(text).unwrap().sample(&Data::new(), &options).unwrap();
+        let listed = fit.posterior().select(&["v[1]", "v[40]", "above"]).unwrap();
+        let shown = Shown::new(&fit, &listed, &listed, &ReportOptions::default()).unwrap();
+
+        let [first, unrecorded, dependent] = &shown.series[..] else { panic!("three were listed") };
+        assert_eq!(shown.warmup.iterations, (0..=20).collect::<Vec<_>>());
+        assert_eq!(first.warmup.len(), 21 * shown.warmup.chains);
+        assert!((first.warmup[0] - (5.0 + 0.5f64.exp())).abs() < 1e-12);
+        assert!(unrecorded.warmup.is_empty() && dependent.warmup.is_empty());
+    }
+}

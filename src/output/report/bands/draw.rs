@@ -67,7 +67,8 @@ pub fn bands(fit: &Fit, bands: &Bands, quantiles: &[f64]) -> Result<Figure> {
         caption += &format!(" The first {} of {} groups are shown.", shown.len(), grouped(all.len()));
     }
     let names: Vec<&str> = main.iter().map(|layer| layers[layer.unwrap_or(0)].name.as_str()).collect();
-    let title = format!("{} against {}", names.join(" and "), layers[0].along.title);
+    let against = bands.clauses[0].x.as_ref().map(|x| format!(" against {x}")).unwrap_or_default();
+    let title = names.join(" and ") + &against;
     let figure = Figure::new(&format!("bands-{}", layers[0].name), &title, charts, &caption);
     Ok(figure.wide(views.len() == 1).legend(scene.legend()))
 }
@@ -142,7 +143,7 @@ impl Scene<'_> {
         };
         let dots = self.pieces.iter().filter(|piece| piece.layer == layer).map(|piece| piece.rows.len()).sum::<usize>();
         match kind {
-            Kind::Bands => Pen::new(colour).width(2.0),
+            Kind::Bands => Pen::new(colour).width(1.4),
             Kind::Curve => Pen::new(colour).width(1.4).dashed(),
             Kind::Points if dots > DOTS / 5 => Pen::new(colour).width(3.0).opacity(0.35),
             Kind::Points => Pen::new(colour).width(5.0).opacity(0.65),
@@ -159,7 +160,9 @@ impl Scene<'_> {
         let name = &self.layers[main.unwrap_or(0)].name;
         let title = [is_named.then_some(name), facet.map(|group| &self.groups[group])];
         let title = title.into_iter().flatten().cloned().collect::<Vec<_>>().join(", ");
-        let y = if title.is_empty() { y.titled(name) } else { y };
+        // Where there are observations, they are what the axis measures.
+        let measured = self.of_kind(Kind::Points).next().map_or(name, |(_, points)| &points.name);
+        let y = if title.is_empty() { y.titled(measured) } else { y };
         let mut chart = Chart::new(title, x.titled(&along.title), y);
 
         let pieces = self.pieces.iter().filter(|piece| piece.kind != Kind::Bands || Some(piece.layer) == main);
@@ -168,7 +171,7 @@ impl Scene<'_> {
         for piece in &pieces {
             for band in 0..piece.rows.first().map_or(0, |row| row.1.len() / 2) {
                 let spans = piece.rows.iter().map(|(x, at)| (*x, Span::new(at[1 + 2 * band], at[2 + 2 * band])));
-                chart.draw(Shape::Band(spans.collect()), self.pen(piece.layer, piece.group).opacity(0.2));
+                chart.draw(Shape::Band(spans.collect()), self.pen(piece.layer, piece.group).opacity(0.24));
             }
         }
         for kind in [Kind::Points, Kind::Bands, Kind::Curve] {
@@ -187,10 +190,10 @@ impl Scene<'_> {
             coloured.iter().zip(SERIES).map(|(name, it)| Pen::new(it).width(3.0).key(Symbol::Line, name)).collect();
         if self.has_bands() {
             let pen = Pen::new(if coloured.is_empty() { BLUE } else { GREY });
-            keys.push(pen.width(2.0).key(Symbol::Line, "median"));
+            keys.push(pen.key(Symbol::Line, "median"));
             for (depth, edge) in (1..).zip(&self.edges) {
                 let label = format!("{}% to {}%", plain(100.0 * edge.low), plain(100.0 * edge.high));
-                keys.push(pen.opacity((0.2 * f64::from(depth)).min(0.7)).key(Symbol::Area, label));
+                keys.push(pen.opacity(1.0 - 0.76f64.powi(depth)).key(Symbol::Area, label));
             }
         }
         for (kind, symbol) in [(Kind::Points, Symbol::Dot), (Kind::Curve, Symbol::Line)] {

@@ -159,8 +159,8 @@ impl Along {
         let names = alignment.x.map_or_else(|| labels.along(y, alignment.along), |x| labels.codes(x));
         let names =
             names.map(|names| names.iter().cloned().enumerate().step_by(names.len().div_ceil(NAMED_PLACES).max(1)));
-        let names = names.map(|names| names.map(|(index, name)| ((index + 1) as f64, name)).collect());
-        Self { title: alignment.x.unwrap_or("index").to_owned(), names }
+        let names: Option<Vec<_>> = names.map(|names| names.map(|(index, name)| ((index + 1) as f64, name)).collect());
+        Self { title: alignment.x.unwrap_or(if names.is_some() { "" } else { "index" }).to_owned(), names }
     }
 }
 

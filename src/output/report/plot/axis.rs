@@ -180,7 +180,7 @@ impl Axis {
         };
         let shown =
             ticks.into_iter().filter(|(value, _)| Span::new(0.0, 1.0).widened(1e-6).contains(self.share(*value)));
-        shown.map(|(value, label)| (value, label.replace('-', "−"))).collect()
+        shown.map(|(value, label)| (value, text::typeset(&label))).collect()
     }
 }
 
@@ -195,9 +195,13 @@ fn round_ticks(span: Span, most: usize, least_step: f64) -> Vec<(f64, String)> {
     (0..=most + 1).map(|count| (first + count as f64) * step).map(|value| (value, rounded(value, last))).collect()
 }
 
-/// Powers of ten between two logarithms, and their doubles and halves if there is room.
+/// Powers of ten between two logarithms, and some multiples of them if there is room.
 fn decades(ends: Span, most: usize) -> Vec<(f64, String)> {
-    let digits: &[f64] = if ends.width() < 2.0 { &[1.0, 2.0, 5.0] } else { &[1.0] };
+    let digits: &[f64] = match most as f64 / ends.width() {
+        2.5.. => &[1.0, 2.0, 5.0],
+        1.7.. => &[1.0, 3.0],
+        _ => &[1.0],
+    };
     let stride = (ends.width() / most as f64).ceil().max(1.0) as i32;
     let powers = (ends.low.floor() as i32..=ends.high.ceil() as i32).filter(|power| power % stride == 0);
     let tick = |digit: f64, power: i32| {

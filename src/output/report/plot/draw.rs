@@ -73,20 +73,25 @@ impl Key {
 
 impl Chart {
     pub(super) fn drawing(&self, width: f64) -> Drawing {
-        let rows = self.y.ticks((self.height / 32.0).clamp(4.0, 7.0) as usize);
+        let keys: Vec<Drawing> = self.legend.iter().map(Key::drawing).collect();
+        let under_title = if self.title.is_empty() { 0.0 } else { LINE + 1.0 };
+        let (keys, under_keys) = flow(&keys, [0.0, under_title], width, 0.0);
+        // A short legend takes its room from the area, so that neighbouring charts' axes stay level.
+        let (top, height) = (under_keys + 7.0, self.height - (under_keys - under_title).min(2.0 * LINE));
+
+        let rows = self.y.ticks((height / 27.0).clamp(4.0, 8.0) as usize);
         let widest = rows.iter().map(|(_, label)| text::width(label)).fold(self.y.gutter, f64::max);
         let gutter = if rows.is_empty() { 4.0 } else { widest.clamp(28.0, 0.4 * width).ceil() };
         let left = gutter + 8.0 + if self.y.title.is_empty() { 0.0 } else { LINE };
-        let area = Area { x: &self.x, y: &self.y, width: width - left - RIGHT_MARGIN, height: self.height };
-
-        let keys: Vec<Drawing> = self.legend.iter().map(Key::drawing).collect();
-        let (keys, top) = flow(&keys, [0.0, if self.title.is_empty() { 0.0 } else { LINE + 1.0 }], width, 0.0);
-        let (top, captions) = (top + 7.0, Captions::of(&area));
-        let bottom = top + self.height + captions.height();
+        let area = Area { x: &self.x, y: &self.y, width: width - left - RIGHT_MARGIN, height };
+        let captions = Captions::of(&area);
+        let bottom = top + height + captions.height();
         let contents = html! {
-            text y="13" font-weight="600" fill=(INK) { (text::fitted(&self.title, 0.88 * width)) }
+            @if !self.title.is_empty() {
+                text y="13" font-weight="600" fill=(INK) { (text::fitted(&self.title, 0.88 * width)) }
+            }
             @for key in keys { (key) }
-            @if !self.remark.is_empty() { text x="4" y=(top + self.height + LINE) fill=(GREY) { (self.remark) } }
+            @if !self.remark.is_empty() { text x="4" y=(top + height + LINE) fill=(GREY) { (self.remark) } }
             g transform={ "translate(" (left) " " (top) ")" } {
                 (self.rows(&area, &rows, gutter))
                 (captions.draw(&area, left))
@@ -101,7 +106,7 @@ impl Chart {
                 }
                 @if !self.y.title.is_empty() {
                     text transform={ "translate(11 " (top + area.height / 2.0) ")rotate(-90)" } {
-                        (text::fitted(&self.y.title, area.height + 2.0 * LINE))
+                        (text::fitted(&self.y.title, area.height + LINE))
                     }
                 }
             }

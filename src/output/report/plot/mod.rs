@@ -13,7 +13,7 @@ mod text;
 pub use self::axis::{Axis, Span};
 pub use self::colour::{BLUE, Colour, GREY, INK, PALE, RED, SERIES, WHITE};
 pub use self::figure::Figure;
-pub use self::text::legible;
+pub use self::text::{legible, legible_within, typeset};
 
 pub type Point = [f64; 2];
 

@@ -9,13 +9,26 @@ const LONGEST: usize = 120;
 
 /// A user's label, of bounded length, and without the characters that XML forbids or that reorder the text after them.
 pub fn legible(text: &str) -> String {
-    let letters: Vec<char> = text.chars().map(harmless).collect();
-    abridged(&letters, LONGEST)
+    legible_within(text, LONGEST)
+}
+
+/// The same for a text that may have more characters, such as a sentence with labels in it.
+pub fn legible_within(text: &str, most: usize) -> String {
+    abridged(&text.chars().map(harmless).collect::<Vec<_>>(), most)
+}
+
+/// A number with a true minus sign.
+pub fn typeset(number: &str) -> String {
+    number.replace('-', "−")
 }
 
 fn harmless(letter: char) -> char {
     let is_special = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
-    if letter.is_control() || is_special { char::REPLACEMENT_CHARACTER } else { letter }
+    match letter {
+        '\n' | '\r' | '\t' => ' ',
+        _ if letter.is_control() || is_special => char::REPLACEMENT_CHARACTER,
+        _ => letter,
+    }
 }
 
 /// Long labels often differ only in their ends, so the middle is what goes.
