@@ -70,10 +70,16 @@ fn nearest_doubling<const FMA: bool>(x: f64, offset: u64) -> (f64, u64) {
     (shifted - shift, shifted.to_bits())
 }
 
+/// `x - k log 2`.
+#[inline(always)]
+fn reduced<const FMA: bool>(x: f64, k: f64) -> f64 {
+    multiply_add::<FMA>(k, -LN_2.1, multiply_add::<FMA>(k, -LN_2.0, x))
+}
+
 /// `expm1(x - k log 2)`.
 #[inline(always)]
 fn reduced_expm1<const FMA: bool>(x: f64, k: f64) -> f64 {
-    let r = multiply_add::<FMA>(k, -LN_2.1, multiply_add::<FMA>(k, -LN_2.0, x));
+    let r = reduced::<FMA>(x, k);
     multiply_add::<FMA>(r * r, polynomial::<FMA>(r, EXP), r)
 }
 
@@ -203,6 +209,23 @@ pub fn pow<const FMA: bool>(x: f64, y: f64) -> f64 {
     if !whole & (x < 0.0) & x.is_finite() { f64::NAN } else { signed }
 }
 
+/// `exp(-|x|)` as a numerator and a denominator, for a caller that has to divide anyway.
+///
+/// Padé's approximant of order six has half the terms of a polynomial. Both parts are scaled up, so that one power of two
+/// reaches the subnormal numbers.
+#[inline(always)]
+fn decay<const FMA: bool>(x: f64) -> (f64, f64) {
+    const SCALE_BITS: u64 = 60;
+    let x = (-x.abs()).clamp(EXP_RANGE.0, f64::INFINITY);
+    let (k, exponent) = nearest_doubling::<FMA>(x, BIAS + SCALE_BITS);
+    let r = reduced::<FMA>(x, k);
+    let horner = |sum, coefficient| multiply_add::<FMA>(sum, r * r, coefficient);
+    let even = horner(horner(horner(1.0 / 665_280.0, 1.0 / 792.0), 5.0 / 44.0), 1.0);
+    let odd = horner(horner(1.0 / 15_840.0, 1.0 / 66.0), 0.5);
+    let [above, below] = [multiply_add::<FMA>(r, odd, even), multiply_add::<FMA>(-r, odd, even)];
+    (above * power_of_two(exponent), below * power_of_two(BIAS + SCALE_BITS))
+}
+
 /// `log(1 + exp(-|x|))`.
 #[inline(always)]
 fn log1p_decay<const FMA: bool>(x: f64) -> f64 {
@@ -219,8 +242,8 @@ fn log1p_decay<const FMA: bool>(x: f64) -> f64 {
         0.2000000000000726,
         0.3333333333333333,
     ];
-    let decay = exp::<FMA>(-x.abs());
-    let twice_s = decay / multiply_add::<FMA>(decay, 0.5, 1.0);
+    let (above, below) = decay::<FMA>(x);
+    let twice_s = above / multiply_add::<FMA>(above, 0.5, below);
     let square = 0.25 * twice_s * twice_s;
     multiply_add::<FMA>(twice_s * square, polynomial::<FMA>(square, ATANH_TO_THIRD), twice_s)
 }
@@ -239,8 +262,8 @@ pub fn log_sum_exp<const FMA: bool>(x: f64, y: f64) -> f64 {
 
 #[inline(always)]
 pub fn inv_logit<const FMA: bool>(x: f64) -> f64 {
-    let decay = exp::<FMA>(-x.abs());
-    (if x > 0.0 { 1.0 } else { decay }) / (1.0 + decay)
+    let (above, below) = decay::<FMA>(x);
+    (if x > 0.0 { below } else { above }) / (above + below)
 }
 
 #[inline(always)]
