@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::machine::vectorized;
+
 const MOST_BUCKETS: usize = 4096;
 /// A bucket with more than one draw in this many is too coarse to give all of them one rank.
 const CROWDED: usize = 128;
@@ -11,22 +13,15 @@ pub struct Ranks<'a> {
     draws: &'a [f64],
     bucket_of: Vec<u16>,
     /// Where each bucket starts in `dealt`, and then where the last one ends.
-    starts: Vec<usize>,
+    starts: Vec<u32>,
     dealt: Vec<f64>,
 }
 
 impl<'a> Ranks<'a> {
     /// There is at least one draw, and none is NaN.
     pub fn new(draws: &'a [f64]) -> Self {
-        let buckets = (draws.len() / 4).clamp(1, MOST_BUCKETS);
-        let (centre, spread) = rough_centre_and_spread(draws);
-        let half = buckets as f64 / 2.0;
-        // Every operation here is monotone after rounding too, so the buckets are in order.
-        let bucket = |&draw: &f64| {
-            let squashed = (1.0 - spread / (spread + (draw - centre).abs())).copysign(draw - centre);
-            (half + half * squashed).min(buckets as f64 - 1.0) as u16
-        };
-        let bucket_of: Vec<u16> = draws.iter().map(bucket).collect();
+        let buckets = (draws.len() / 8).clamp(1, MOST_BUCKETS);
+        let bucket_of = buckets_of(draws, buckets);
 
         let mut starts = vec![0; buckets + 1];
         for &bucket in &bucket_of {
@@ -39,16 +34,17 @@ impl<'a> Ranks<'a> {
         for (&draw, &bucket) in draws.iter().zip(&bucket_of) {
             let start = &mut starts[usize::from(bucket)];
             *start -= 1;
-            dealt[*start] = draw;
+            dealt[*start as usize] = draw;
         }
         Self { draws, bucket_of, starts, dealt }
     }
 
     /// The draws of these ranks, counted from zero, in increasing order.
     pub fn sorted(&mut self, ranks: Range<usize>) -> &[f64] {
-        let first = self.starts.partition_point(|&start| start <= ranks.start) - 1;
-        let end = self.starts.partition_point(|&start| start < ranks.end);
-        self.dealt[self.starts[first]..self.starts[end]].sort_unstable_by(f64::total_cmp);
+        let first = self.starts.partition_point(|&start| start as usize <= ranks.start) - 1;
+        let end = self.starts.partition_point(|&start| (start as usize) < ranks.end);
+        let members = self.members(first..end);
+        self.dealt[members].sort_unstable_by(f64::total_cmp);
         &self.dealt[ranks]
     }
 
@@ -67,30 +63,57 @@ impl<'a> Ranks<'a> {
 
     /// Gives each draw the score of its rank. Ties, and close neighbours, share their middle rank.
     pub fn scored(&mut self, scores: &[f32]) -> Vec<f32> {
-        let crowded = self.draws.len() / CROWDED;
-        let score_of = |bounds: &[usize]| {
-            let members = &mut self.dealt[bounds[0]..bounds[1]];
+        let (crowded, buckets) = (self.draws.len() / CROWDED, self.starts.len() - 1);
+        // A bucket whose draws need ranks of their own has no score.
+        let score_of = |bucket: usize| {
+            let ranks = self.members(bucket..bucket + 1);
+            let (middle, members) = (ranks.start.midpoint(ranks.end), &mut self.dealt[ranks]);
             if members.len() > crowded && members.iter().any(|&member| member != members[0]) {
                 members.sort_unstable_by(f64::total_cmp);
-                return None;
+                return f32::NAN;
             }
-            scores.get((bounds[0] + bounds[1]) / 2).copied()
+            scores.get(middle).copied().unwrap_or(0.0)
         };
-        let shared: Vec<Option<f32>> = self.starts.windows(2).map(score_of).collect();
-        let score = |(&draw, &bucket): (&f64, &u16)| {
-            let bucket = usize::from(bucket);
-            shared[bucket].unwrap_or_else(|| scores[self.middle_rank(bucket, draw)])
-        };
-        self.draws.iter().zip(&self.bucket_of).map(score).collect()
+        let shared: Vec<f32> = (0..buckets).map(score_of).collect();
+        let mut scored: Vec<f32> = self.bucket_of.iter().map(|&bucket| shared[usize::from(bucket)]).collect();
+        if shared.iter().any(|score| score.is_nan()) {
+            for (at, score) in scored.iter_mut().enumerate().filter(|(_, score)| score.is_nan()) {
+                *score = scores[self.middle_rank(self.bucket_of[at].into(), self.draws[at])];
+            }
+        }
+        scored
+    }
+
+    /// The ranks in some buckets.
+    fn members(&self, buckets: Range<usize>) -> Range<usize> {
+        self.starts[buckets.start] as usize..self.starts[buckets.end] as usize
     }
 
     /// The bucket must be sorted.
     fn middle_rank(&self, bucket: usize, draw: f64) -> usize {
-        let members = &self.dealt[self.starts[bucket]..self.starts[bucket + 1]];
+        let members = &self.dealt[self.members(bucket..bucket + 1)];
         let below = members.partition_point(|&member| member < draw);
         let up_to = members.partition_point(|&member| member <= draw);
-        self.starts[bucket] + (below + up_to) / 2
+        self.starts[bucket] as usize + (below + up_to) / 2
     }
+}
+
+/// Every operation here is monotone after rounding too, so the buckets are in order.
+fn buckets_of(draws: &[f64], buckets: usize) -> Vec<u16> {
+    /// A small number plus this has the nearest integer as its low bits, which vectorises where a cast does not.
+    const SHIFT: f64 = (1_u64 << 52) as f64;
+    let ((centre, spread), half) = (rough_centre_and_spread(draws), (buckets - 1) as f64 / 2.0);
+    let mut found = vec![0; draws.len()];
+    vectorized(
+        #[inline(always)]
+        || {
+            for (bucket, &draw) in found.iter_mut().zip(draws) {
+                let squashed = (1.0 - spread / (spread + (draw - centre).abs())).copysign(draw - centre);
+                *bucket = (half + half * squashed + SHIFT).to_bits() as u16;
+            }
+        },
+    );
+    found
 }
 
 /// Any finite centre and positive spread give right answers; good ones fill the buckets evenly.

@@ -1,11 +1,12 @@
 //! How one function of the draws varies along and between chains: its effective draws, R-hat and drift.
 
 use super::{Layout, chi_square_ratio};
+use crate::machine::vectorized;
 
 /// Past this many lags it is cheaper to add neighbouring iterations together and start again.
 const MOST_LAGS: usize = 16;
 const BATCH: usize = 4;
-const LANES: usize = 16;
+const LANES: usize = 32;
 
 /// Values of moderate size, less their mean, in the order of [`Layout::index`].
 pub struct Series {
@@ -137,22 +138,39 @@ fn variance_of_sum(values: &[f32], chains: usize, squares: f64) -> f64 {
 
 fn chain_sums(values: &[f32], chains: usize) -> Vec<f64> {
     let mut sums = vec![0.0; chains];
-    for iteration in values.chunks_exact(chains) {
-        sums.iter_mut().zip(iteration).for_each(|(sum, &value)| *sum += f64::from(value));
-    }
+    vectorized(
+        #[inline(always)]
+        || {
+            for iteration in values.chunks_exact(chains) {
+                sums.iter_mut().zip(iteration).for_each(|(sum, &value)| *sum += f64::from(value));
+            }
+        },
+    );
     sums
 }
 
 /// Sums in independent lanes, which the compiler can vectorise, and in blocks, which keep the rounding small.
 fn dot(left: &[f32], right: &[f32]) -> f64 {
-    let block = |(left, right): (&[f32], &[f32])| {
-        let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
-        let mut lanes = [0.0; LANES];
-        for (left, right) in left.iter().zip(right) {
-            lanes = std::array::from_fn(|lane| lanes[lane] + left[lane] * right[lane]);
+    let blocks = left.chunks(256 * LANES).zip(right.chunks(256 * LANES));
+    blocks
+        .map(|(left, right)| {
+            vectorized(
+                #[inline(always)]
+                || block_dot(left, right),
+            )
+        })
+        .sum()
+}
+
+#[inline(always)]
+fn block_dot(left: &[f32], right: &[f32]) -> f64 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
+    let mut lanes = [0.0; LANES];
+    for (left, right) in left.iter().zip(right) {
+        for lane in 0..LANES {
+            lanes[lane] += left[lane] * right[lane];
         }
-        let rest = left_rest.iter().zip(right_rest).map(|(left, right)| left * right);
-        lanes.into_iter().chain(rest).map(f64::from).sum::<f64>()
-    };
-    left.chunks(256 * LANES).zip(right.chunks(256 * LANES)).map(block).sum()
+    }
+    let rest = left_rest.iter().zip(right_rest).map(|(left, right)| left * right);
+    lanes.into_iter().chain(rest).map(f64::from).sum()
 }
