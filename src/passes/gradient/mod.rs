@@ -24,7 +24,9 @@ use super::edit::{self, Writer};
 use crate::ir::{Binary, Block, Effects, Loop, LoopUses, MemoryId, Name, Op, Place, Program, Role, Stmt, Type, Value};
 
 /// Gives a program of terms an output, the gradient of their sum, and has it add them to the log density.
-pub fn differentiate(mut program: Program, effort: Effort) -> Program {
+///
+/// With `late_checks`, its checks may be made in any order.
+pub fn differentiate(mut program: Program, effort: Effort, late_checks: bool) -> Program {
     let (activity, overwrites) = (Activity::of(&program), Overwrites::of(&program, effort));
     let counters = Counters::insert(&mut program);
     let mut adjoint_memories = FxHashMap::default();
@@ -40,6 +42,7 @@ pub fn differentiate(mut program: Program, effort: Effort) -> Program {
         activity,
         overwrites,
         counters,
+        late_checks,
         level: 0,
         owners: FxHashMap::default(),
         origins: FxHashMap::default(),
@@ -57,6 +60,7 @@ struct Differentiator {
     activity: Activity,
     overwrites: Overwrites,
     counters: Counters,
+    late_checks: bool,
     /// How many replays are around the block in hand.
     level: usize,
     /// The level of the block that declares each memory in scope.
@@ -143,20 +147,26 @@ impl Differentiator {
                     && last_writes.get(&memory).is_some_and(|&last| last >= position)
                     && self.overwrites.after_reading(memory)
             };
+            // A check is made once: in the replay, if nothing else needs the first run.
+            let is_needed = effects.written().next().is_some() || effects.loaded.iter().copied().any(&overwritten);
+            let checks_late = self.late_checks && has_adjoint && !is_needed;
             let writer = &mut Writer::new(&mut self.program, out);
             let mut run = vec![tape::record(writer, &mut stmt, &self.counters, &overwritten, &mut self.origins)];
             edit::retain(&mut run, &|inner| self.runs_forward(inner));
+            let mut replay = Vec::from_iter(has_adjoint.then_some(stmt));
+            edit::retain(if checks_late { &mut run } else { &mut replay }, &|inner| {
+                !matches!(inner, Stmt::Check { .. })
+            });
             out.extend(run);
-            to_reverse.extend(has_adjoint.then_some(stmt));
+            to_reverse.extend(replay);
         }
         to_reverse
     }
 
-    /// A term is added where its adjoint is taken, so that it keeps no other run alive. Checks run only once.
+    /// A term is added where its adjoint is taken, so that it keeps no other run alive.
     fn runs_forward(&self, stmt: &Stmt) -> bool {
         match stmt {
             Stmt::Target(..) => false,
-            Stmt::Check { .. } => self.level == 0,
             Stmt::Declare { .. } => true,
             _ => stmt.written().is_none_or(|memory| self.owners.get(&memory).is_none_or(|&owner| owner >= self.level)),
         }
