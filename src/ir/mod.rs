@@ -21,6 +21,7 @@ mod primitive;
 mod print;
 mod validate;
 mod variation;
+pub mod work;
 
 use std::sync::Arc;
 

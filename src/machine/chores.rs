@@ -54,7 +54,7 @@ impl Machine {
             Task::Check(site) => self.fail(active & !self.truths(arguments[0]), site, &arguments[1..]),
             Task::Stop(site) => self.fail(active, site, &[]),
             Task::Print(site) => lanes_in(active).for_each(|lane| self.print(lane, site, arguments)),
-            Task::Draw(distribution) => lanes_in(active).for_each(|lane| self.draw(lane, *distribution, arguments)),
+            Task::Draw(distribution) => self.draw(*distribution, arguments, active),
             Task::Declare(memory) => {
                 let sizes = arguments.iter().map(|&size| self.largest(size, active)).collect();
                 self.resize(*memory, sizes, false, active);
@@ -122,11 +122,21 @@ impl Machine {
         }
     }
 
-    fn draw(&mut self, lane: usize, distribution: Random, arguments: &[Argument]) {
+    #[inline(always)]
+    fn draw(&mut self, distribution: Random, arguments: &[Argument], chains: LaneSet) {
         let [to, parameters @ ..] = arguments else { return };
-        let parameters = self.values(parameters, lane);
-        let drawn = sample(distribution, &parameters, &mut self.generators[lane]).unwrap_or(f64::NAN);
-        self.state.write(to.varies, self.state.address(to.slot), lane, drawn);
+        let address = self.state.address(to.slot);
+        for lane in lanes_in(chains) {
+            let drawn = match distribution {
+                Random::Uniform => self.generators[lane].sample(Open01),
+                Random::Normal => self.generators[lane].sample(StandardNormal),
+                _ => {
+                    let parameters = self.values(parameters, lane);
+                    sample(distribution, &parameters, &mut self.generators[lane]).unwrap_or(f64::NAN)
+                }
+            };
+            self.state.write(to.varies, address, lane, drawn);
+        }
     }
 
     /// The largest size that any of the chains asks for. A negative one counts as zero.
@@ -232,12 +242,10 @@ fn common(addresses: &[u64; LANES], chains: LaneSet) -> Option<usize> {
     (differing & u64::from(chains) == 0).then_some(first as usize)
 }
 
-/// One draw, or nothing if the parameters are bad.
+/// One draw from a distribution that has parameters, or nothing if they are bad.
 fn sample(distribution: Random, parameters: &[f64], generator: &mut impl Rng) -> Option<f64> {
     const EXACT_INTS: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
     Some(match (distribution, parameters) {
-        (Random::Uniform, _) => generator.sample(Open01),
-        (Random::Normal, _) => generator.sample(StandardNormal),
         (Random::Gamma, &[shape]) if shape.is_finite() => Gamma::new(shape, 1.0).ok()?.sample(generator),
         (Random::Poisson, [0.0]) => 0.0,
         (Random::Poisson, &[rate]) => Poisson::new(rate).ok()?.sample(generator),

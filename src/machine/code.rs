@@ -154,7 +154,9 @@ pub(super) enum Action {
     Defer,
     /// Makes the additions that wait.
     Settle,
-    /// Forgets them, as they may be left from chains that failed.
+    /// Runs it, and may work out the sums of the runs to come and keep them in the batch.
+    Foresee,
+    /// Empties the batch, which may be left from other operands or from chains that failed.
     Discard,
 }
 
@@ -166,6 +168,8 @@ pub(super) struct Kernel {
     /// How far `to`, `x` and `y` move in each turn.
     pub strides: [i32; 3],
     pub sign: f64,
+    /// How far `y` moves from one run to the next, where they are foreseen.
+    pub leap: i32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

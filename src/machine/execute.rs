@@ -3,8 +3,9 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use super::MEMORY_LIMIT;
+use super::batch::Batch;
 use super::code::{ALIVE, Code, Extent, Instruction, Offset, Operation, SINK, Shared, SharedTerms, Slot};
-use super::kernels::{self, Batch};
+use super::kernels;
 use super::lanes::{LANES, Lanes};
 use super::primitives;
 

@@ -4,59 +4,44 @@ use pulp::Simd;
 
 use super::code::{Action, Code, Instruction, Operation, Source};
 use super::execute::{State, int, within};
-use super::lanes::{LANES, Lanes, vectorized_for};
-use super::product::add_product;
+use super::lanes::{LANES, Lanes};
 
 /// The most vectors that are held at a time: half of AVX2's registers.
 const HELD: usize = 8;
-/// The most outer products that wait to be added together.
-const BATCH: usize = 16;
 
 /// The addresses that a loop visits.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Walk {
-    start: i32,
-    stride: i32,
+pub(super) struct Walk {
+    pub start: i32,
+    pub stride: i32,
 }
 
 impl Walk {
     #[inline(always)]
-    fn at(self, turn: usize) -> usize {
+    pub fn at(self, turn: usize) -> usize {
         self.start.wrapping_add(self.stride.wrapping_mul(turn as i32)) as u32 as usize
     }
 
     /// The turn's element, or any other if that is out of range.
     #[inline(always)]
-    fn read<T>(self, turn: usize, elements: &[T]) -> &T {
+    pub fn read<T>(self, turn: usize, elements: &[T]) -> &T {
         &elements[within(self.at(turn) as i32, elements.len())]
     }
 
     #[inline(always)]
-    fn contiguous<T>(self, turns: usize, elements: &[T]) -> Option<&[T]> {
+    pub fn contiguous<T>(self, turns: usize, elements: &[T]) -> Option<&[T]> {
         elements.get(self.at(0)..)?.get(..turns).filter(|_| self.stride == 1)
     }
 }
 
 /// One run of a kernel.
 #[derive(Clone, Copy)]
-struct Run {
-    to: Walk,
-    x: Walk,
-    y: Walk,
-    turns: usize,
-    sign: f64,
-}
-
-/// Runs of `to[i] += x y[i]`, for shared `y`, that have the same `to`. Together they are a matrix product, which loads
-/// and stores each `to[i]` once and not once for each run.
-#[derive(Clone, Default)]
-pub(super) struct Batch {
-    to: Walk,
-    turns: usize,
-    /// Each run's `x`.
-    factors: Vec<Lanes>,
-    /// Each run's `y`, one run after another.
-    weights: Vec<f64>,
+pub(super) struct Run {
+    pub to: Walk,
+    pub x: Walk,
+    pub y: Walk,
+    pub turns: usize,
+    pub sign: f64,
 }
 
 #[inline(always)]
@@ -87,6 +72,7 @@ pub(super) fn execute<S: Simd>(
         _ if action == Action::Discard => batch.clear(),
         _ if turns == 0 => {}
         _ if action == Action::Defer => batch.defer(simd, run, shared, lanes),
+        _ if action == Action::Foresee && batch.foresee(simd, run, kernel.leap, shared, lanes).is_some() => {}
         [Source::Lanes, Source::Lanes] if run.to.stride == 0 => dot::<S, false>(simd, run, &[], lanes),
         [Source::Lanes, Source::Lanes] => spread::<S, false>(simd, run, &[], lanes),
         [Source::Lanes, _] if run.to.stride == 0 => dot::<S, true>(simd, run, shared, lanes),
@@ -159,40 +145,6 @@ fn spread<S: Simd, const SHARED: bool>(simd: S, run: Run, numbers: &[f64], rows:
             let y = factor::<S, SHARED>(simd, run.y, turn, first, numbers, rows);
             add_products(simd, &mut rows[run.to.at(turn)].vectors_mut::<S>()[first..], x, y);
         }
-    }
-}
-
-impl Batch {
-    fn clear(&mut self) {
-        self.factors.clear();
-        self.weights.clear();
-    }
-
-    /// Adds a run, after settling those before if there is no room or they are of another shape.
-    #[inline(always)]
-    fn defer<S: Simd>(&mut self, simd: S, run: Run, numbers: &[f64], rows: &mut [Lanes]) {
-        if self.factors.len() == BATCH || (self.to, self.turns) != (run.to, run.turns) {
-            self.settle(simd, rows);
-            (self.to, self.turns) = (run.to, run.turns);
-        }
-        match run.y.contiguous(run.turns, numbers) {
-            Some(weights) => self.weights.extend(weights.iter().map(|weight| run.sign * weight)),
-            None => self.weights.extend((0..run.turns).map(|turn| run.sign * run.y.read(turn, numbers))),
-        }
-        self.factors.push(*run.x.read(0, rows));
-    }
-
-    #[inline(never)]
-    fn settle<S: Simd>(&mut self, simd: S, rows: &mut [Lanes]) {
-        let (to, turns, weights, factors) = (self.to, self.turns, &self.weights[..], &self.factors[..]);
-        if !factors.is_empty() {
-            vectorized_for(
-                simd,
-                #[inline(always)]
-                move || add_product(simd, rows, turns, |turn| to.at(turn), weights, factors),
-            );
-        }
-        self.clear();
     }
 }
 

@@ -12,6 +12,7 @@
 //!
 //! No program can make a machine panic. A load that is out of range gives any number, and such a store is dropped.
 
+mod batch;
 mod chores;
 mod code;
 mod compile;
@@ -36,7 +37,7 @@ pub use self::code::Code;
 use self::code::{ALIVE, Home};
 use self::execute::State;
 pub use self::lanes::{LANES, LaneSet, Lanes, first_lanes, has_fma, lanes_in, vectorized};
-pub use self::product::add_product;
+pub use self::product::{Weights, add_product};
 use crate::ir::{Failure, MemoryId, Program};
 
 /// The most bytes that a machine's scalars, or its lanes, may take.
@@ -144,9 +145,11 @@ impl Machine {
         self.elements(self.code.output, lane)
     }
 
-    pub fn output_element(&self, lane: usize, element: usize) -> f64 {
+    /// An element of the output, in each lane.
+    pub fn output_lanes(&self, element: usize) -> &[f64] {
         assert!(element < self.code.output.length, "the output has no element {element}");
-        self.state.read(self.code.output.varies, self.code.output.start + element, lane)
+        let address = self.code.output.start + element;
+        if self.code.output.varies { &self.state.lanes[address].0 } else { &self.state.scalars[address..=address] }
     }
 
     fn elements(&self, home: Home, lane: usize) -> impl ExactSizeIterator<Item = f64> {

@@ -71,6 +71,17 @@ impl<'a> Writer<'a> {
         self.block.push(Stmt::For(Loop { index, from: Value::Int(0), to, reversed: false, trips, body: inner }));
     }
 
+    /// Writes loops over the elements whose indexes start as those of a place do.
+    pub fn each_element(&mut self, mut place: Place, sizes: &[Value], body: &mut dyn FnMut(&mut Writer<'_>, Place)) {
+        match sizes.get(place.indexes.len()) {
+            Some(&size) => self.counting(size, |writer, index| {
+                place.indexes.push(index);
+                writer.each_element(place, sizes, body);
+            }),
+            None => body(self, place),
+        }
+    }
+
     /// The number of a loop's turns.
     pub fn turns(&mut self, from: Value, to: Value) -> Value {
         let span = self.binary(Binary::Subtract, to, from);

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::edit::{self, Writer};
+use super::edit;
 use crate::ir::{MemoryId, Place, Program, Role, Stmt, Value, walk};
 
 pub fn finish(mut program: Program) -> Program {
@@ -18,23 +18,10 @@ pub fn write_fills(program: &mut Program) {
         let Stmt::Declare { memory, sizes } = &stmt else { return writer.block.push(stmt) };
         writer.block.push(stmt.clone());
         if let Some(number) = writer.program.memories[memory.index()].fill.take() {
-            fill(writer, Place::cell(*memory), sizes, number);
+            let value = Value::of(writer.program.memory(*memory).ty, number);
+            writer.each_element(Place::cell(*memory), sizes, &mut |writer, place| writer.store(place, value));
         }
     });
-}
-
-/// Fills the elements whose indexes start as those of a place do.
-fn fill(writer: &mut Writer<'_>, mut place: Place, sizes: &[Value], number: f64) {
-    match sizes.get(place.indexes.len()) {
-        Some(&size) => writer.counting(size, |writer, index| {
-            place.indexes.push(index);
-            fill(writer, place, sizes, number);
-        }),
-        None => {
-            let value = Value::of(writer.program.memory(place.memory).ty, number);
-            writer.store(place, value);
-        }
-    }
 }
 
 /// A back end then uploads no table that the program does not read.

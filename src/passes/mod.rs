@@ -9,8 +9,11 @@
 //! 4. [`terms`]: sums that end in the log density add to it directly, less their constants.
 //! 5. [`repeats`] and [`group`]: identical rows are merged, and rows that index a large array are sorted by that index.
 //! 6. [`collapse`]: the rows of a linear model with normal errors become a small triangular factor.
+//!    [`reciprocals`]: a division by an exponential becomes a product.
 //! 7. [`gradient`]: reverse-mode differentiation.
 //! 8. [`sums`]: what is the same in every turn moves out of a sum.
+//!
+//! The CPU then cuts a long loop into [`portions`].
 //!
 //! Each pass edits the tree and leaves the rest to [`tidy`], so it may define a name twice or leave dead code.
 
@@ -24,7 +27,9 @@ mod gradient;
 mod group;
 mod invariants;
 mod lifetimes;
+mod portions;
 mod prune;
+mod reciprocals;
 mod repeats;
 mod simplify;
 mod skeleton;
@@ -32,6 +37,7 @@ mod specialise;
 mod sums;
 mod terms;
 
+pub use self::portions::{Portions, portions};
 use self::simplify::Unrolling;
 use crate::ir::{Failure, Licence, Program, Role, Stmt};
 use crate::machine::{self, Outcome};
@@ -85,7 +91,7 @@ pub fn densities(program: Program, effort: Effort) -> Result<Densities, Failure>
     // Without its checks, a chain could loop for ever, or index with garbage and end the run.
     let needs_checks =
         !program.stays_in_bounds() || edit::any(&program.body, |stmt| matches!(stmt, Stmt::While { .. }));
-    let both = tidy(gradient::differentiate(program, effort), Licence::Exact);
+    let both = tidy(gradient::differentiate(program, effort, effort == Effort::Full && !needs_checks), Licence::Exact);
     let mut gradient = both.clone();
     edit::retain(&mut gradient.body, &|stmt| match stmt {
         Stmt::Add(place, _) => !matches!(both.memory(place.memory).role, Role::LogDensity),
@@ -119,7 +125,7 @@ fn optimised(program: Program) -> Result<Program, Failure> {
     let program = fused(simplify::simplify(&program, Licence::Exact, Unrolling::Short), Licence::Exact);
     let program = fused(lifetimes::shorten(program), Licence::Exact);
     let program = tidy(specialise::specialise(terms::split(program))?, Licence::Algebra);
-    let steps = [repeats::merge_rows, group::sort_rows, collapse::collapse];
+    let steps = [repeats::merge_rows, group::sort_rows, collapse::collapse, reciprocals::negate_exponents];
     Ok(steps.into_iter().fold(program, |program, step| tidy(step(program), Licence::Algebra)))
 }
 

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::random_programs;
 
-fn compile(text: &str, data: &Data, effort: Effort) -> Model {
+pub fn compile(text: &str, data: &Data, effort: Effort) -> Model {
     let mut sources = Sources::new("model.stan", text);
     let model = stan::check(&mut sources).and_then(|program| Compiler::new(&program, data, 1)?.model_with(effort));
     model.unwrap_or_else(|error| panic!("{}\n{text}", sources.render(&error, false)))
@@ -22,7 +22,7 @@ fn evaluate(program: &ir::Program, position: &[f64]) -> (f64, Vec<f64>) {
     (Evaluator::new(program).evaluate(position, &mut gradient).unwrap(), gradient)
 }
 
-fn agree(what: &str, got: &[f64], wanted: &[f64], tolerance: f64) -> Result<(), String> {
+pub fn agree(what: &str, got: &[f64], wanted: &[f64], tolerance: f64) -> Result<(), String> {
     let scale = wanted.iter().fold(1.0_f64, |scale, x| scale.max(x.abs()));
     let close = got.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() <= tolerance * scale);
     if close { Ok(()) } else { Err(format!("{what}: {got:?} against {wanted:?}")) }

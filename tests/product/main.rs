@@ -5,6 +5,7 @@ mod bench;
 mod calibration;
 mod command;
 mod compiler;
+mod cpu;
 mod data;
 mod functions;
 mod language;

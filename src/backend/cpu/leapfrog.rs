@@ -4,16 +4,16 @@
 //! It is run on the velocity `v = S p`, as `v += ε S² diag(scale) g` and `x += ε diag(scale) v`, which is the same
 //! motion for one product a step in place of two.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pulp::{Arch, Simd, WithSimd};
 
+use super::crew::{Crew, Orders};
 use super::stretch::Stretch;
 use crate::backend::random::normal_pair;
 use crate::backend::{Metric, Proposal, Trajectory};
 use crate::error::Result;
-use crate::machine::{Code, LANES, LaneSet, Lanes, Machine, first_lanes, has_fma, lanes_in, vectorized};
+use crate::machine::{LANES, LaneSet, Lanes, first_lanes, has_fma, lanes_in, vectorized};
 
 /// A [`Metric`], ready for blocks.
 pub(super) struct Geometry {
@@ -44,20 +44,20 @@ pub(super) struct Block {
     pub proposed: Points,
 }
 
-/// One thread's machines and working storage.
+/// The machines and working storage for one block at a time.
 pub(super) struct Integrator {
-    gradient: Machine,
-    value_and_gradient: Machine,
+    gradient: Crew,
+    value_and_gradient: Crew,
     velocities: Vec<Lanes>,
     forces: Vec<Lanes>,
     scratch: Vec<Lanes>,
 }
 
 impl Integrator {
-    pub fn new(gradient: &Arc<Code>, value_and_gradient: &Arc<Code>, dimension: usize) -> Result<Self> {
+    pub fn new(gradient: &Orders, value_and_gradient: &Orders, dimension: usize) -> Result<Self> {
         Ok(Self {
-            gradient: Machine::new(Arc::clone(gradient))?,
-            value_and_gradient: Machine::new(Arc::clone(value_and_gradient))?,
+            gradient: gradient.crew()?,
+            value_and_gradient: value_and_gradient.crew()?,
             velocities: vec![Lanes::ZERO; dimension],
             forces: vec![Lanes::ZERO; dimension],
             scratch: Vec::new(),
@@ -66,13 +66,13 @@ impl Integrator {
 
     /// Finds the gradients at the points, and gives the log densities.
     pub fn evaluate(&mut self, points: &mut Points, chains: LaneSet) -> Result<Lanes> {
-        let machine = &mut self.value_and_gradient;
-        machine.input_and_output()[0].copy_from_slice(&points.positions);
-        let passed = run(machine, chains)?;
-        points.gradients.copy_from_slice(machine.input_and_output()[1]);
+        let crew = &mut self.value_and_gradient;
+        crew.positions_and_gradients()[0].copy_from_slice(&points.positions);
+        let passed = crew.run(chains)?;
+        points.gradients.copy_from_slice(crew.positions_and_gradients()[1]);
         let valid = passed & finite(&points.positions) & finite(&points.gradients);
         Ok(Lanes(std::array::from_fn(|lane| {
-            let log_density = machine.log_density(lane);
+            let log_density = crew.log_density(lane);
             if valid >> lane & 1 != 0 && log_density.is_finite() { log_density } else { f64::NEG_INFINITY }
         })))
     }
@@ -92,15 +92,15 @@ impl Integrator {
         let before = kinetic_energy(&self.velocities);
         geometry.stretch.apply(&mut self.velocities, &mut self.scratch);
 
-        let Self { gradient: machine, velocities, forces, scratch, .. } = self;
+        let Self { gradient: crew, velocities, forces, scratch, .. } = self;
         let mut motion = Motion { geometry, velocities, forces, scratch };
-        let [positions, _] = machine.input_and_output();
+        let [positions, _] = crew.positions_and_gradients();
         positions.copy_from_slice(&block.current.positions);
         motion.advance(&halves, &block.current.gradients, Some((&steps, positions)));
         let mut moving = first_lanes(block.count);
         for _ in 1..trajectory.steps {
-            let passed = if stop.load(Ordering::Relaxed) { 0 } else { run(machine, moving)? };
-            let [positions, gradients] = machine.input_and_output();
+            let passed = if stop.load(Ordering::Relaxed) { 0 } else { crew.run(moving)? };
+            let [positions, gradients] = crew.positions_and_gradients();
             copy_lanes(&mut block.proposed.positions, positions, moving & !passed);
             moving = passed;
             if moving == 0 {
@@ -108,7 +108,7 @@ impl Integrator {
             }
             motion.advance(&steps, gradients, Some((&steps, positions)));
         }
-        copy_lanes(&mut block.proposed.positions, machine.input_and_output()[0], moving);
+        copy_lanes(&mut block.proposed.positions, crew.positions_and_gradients()[0], moving);
 
         let log_densities = self.evaluate(&mut block.proposed, moving)?;
         let after = self.finish(geometry, &halves, &mut block.proposed.gradients, &log_densities);
@@ -132,20 +132,6 @@ impl Integrator {
         geometry.inverse.apply(velocities, scratch);
         kinetic_energy(velocities)
     }
-}
-
-/// Gives the chains that passed every check. What a chain does once it has left the real numbers is no error.
-fn run(machine: &mut Machine, chains: LaneSet) -> Result<LaneSet> {
-    let passed = machine.run(chains);
-    for lane in lanes_in(chains & !passed) {
-        if machine.failed_fatally(lane)
-            && machine.input_and_output()[0].iter().all(|position| position.0[lane].is_finite())
-            && let Some(failure) = machine.failure(lane)
-        {
-            return Err(failure.into());
-        }
-    }
-    Ok(passed)
 }
 
 struct Motion<'a> {

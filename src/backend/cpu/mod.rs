@@ -2,6 +2,7 @@
 //!
 //! A chain's block and lane follow from its number alone, so no result depends on the number of threads.
 
+mod crew;
 mod leapfrog;
 mod pool;
 mod runner;
@@ -15,13 +16,17 @@ use std::sync::atomic::AtomicBool;
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
+use self::crew::Orders;
 use self::leapfrog::{Block, Geometry, Integrator, Points, copy_lanes};
 use self::pool::Pool;
 pub use self::runner::{Evaluation, Evaluator, Generated, Runner};
 use super::{Ensemble, Metric, Proposal, Trajectory};
 use crate::error::Result;
 use crate::ir::Model;
-use crate::machine::{Code, LANES, LaneSet, Lanes, first_lanes};
+use crate::machine::{LANES, LaneSet, Lanes, first_lanes};
+
+/// The rows of lanes that repay handing their copying to another thread.
+const SHARED_ROWS: usize = 256;
 
 /// An [`Ensemble`] on the CPU. It wastes no work when the number of chains is a multiple of [`LANES`].
 pub struct Cpu {
@@ -33,15 +38,15 @@ pub struct Cpu {
 
 struct Workers {
     dimension: usize,
-    gradient: Arc<Code>,
-    value_and_gradient: Arc<Code>,
+    gradient: Orders,
+    value_and_gradient: Orders,
     integrators: Pool<Integrator>,
 }
 
 impl Cpu {
     pub fn new(model: &Model) -> Self {
         let [gradient, value_and_gradient] =
-            [&model.gradient, &model.value_and_gradient].map(|program| Arc::new(Code::for_block(program)));
+            [&model.gradient, &model.value_and_gradient].map(|program| Orders::new(program, model.dimension));
         let integrators = Pool::new(gradient.fixed_bytes().saturating_add(value_and_gradient.fixed_bytes()));
         Self {
             workers: Workers { dimension: model.dimension, gradient, value_and_gradient, integrators },
@@ -57,17 +62,20 @@ impl Cpu {
         Self { stop, ..self }
     }
 
-    fn columns(&self, chains: &[usize], rows: impl Fn(&Block) -> &[Lanes]) -> DMatrix<f64> {
-        let values = chains
-            .iter()
-            .flat_map(|&chain| rows(&self.blocks[chain / LANES]).iter().map(move |row| row.0[chain % LANES]));
-        let mut columns = Vec::with_capacity(self.workers.dimension * chains.len());
-        values.for_each(|value| columns.push(value));
-        DMatrix::from_vec(self.workers.dimension, chains.len(), columns)
-    }
-
-    fn all_chains(&self) -> Vec<usize> {
-        self.blocks.iter().flat_map(|block| block.first..block.first + block.count).collect()
+    /// Some of every block's rows, with one chain in each column.
+    fn columns(&self, rows: fn(&Block) -> &[Lanes]) -> DMatrix<f64> {
+        let (dimension, chains) = (self.workers.dimension, self.blocks.iter().map(|block| block.count).sum());
+        let mut columns = DMatrix::zeros(dimension, chains);
+        let blocks = columns.as_mut_slice().par_chunks_mut((dimension * LANES).max(1)).zip(&self.blocks);
+        blocks.with_min_len(SHARED_ROWS / dimension.max(1) + 1).for_each(|(columns, block)| {
+            // A cache line of each column is filled at a time.
+            for (first, rows) in (0..).step_by(8).zip(rows(block).chunks(8)) {
+                for (lane, column) in columns.chunks_exact_mut(dimension).enumerate() {
+                    column[first..].iter_mut().zip(rows).for_each(|(value, row)| *value = row.0[lane]);
+                }
+            }
+        });
+        columns
     }
 }
 
@@ -105,22 +113,23 @@ impl Ensemble for Cpu {
     }
 
     async fn proposed_positions(&mut self, chains: &[usize]) -> Result<DMatrix<f64>> {
-        Ok(self.columns(chains, |block| &block.proposed.positions))
+        Ok(self.columns(|block| &block.proposed.positions).select_columns(chains))
     }
 
     fn accept(&mut self, accepted: &[bool]) {
-        for (block, accepted) in self.blocks.iter_mut().zip(accepted.chunks(LANES)) {
+        let blocks = self.blocks.par_iter_mut().zip(accepted.par_chunks(LANES));
+        blocks.with_min_len(SHARED_ROWS / self.workers.dimension.max(1) + 1).for_each(|(block, accepted)| {
             let lanes = accepted.iter().rev().fold(0, |lanes, &accepted| lanes << 1 | LaneSet::from(accepted));
             copy_lanes(&mut block.current.positions, &block.proposed.positions, lanes);
             copy_lanes(&mut block.current.gradients, &block.proposed.gradients, lanes);
-        }
+        });
     }
 
     async fn positions(&mut self) -> Result<DMatrix<f64>> {
-        Ok(self.columns(&self.all_chains(), |block| &block.current.positions))
+        Ok(self.columns(|block| &block.current.positions))
     }
 
     async fn gradients(&mut self) -> Result<DMatrix<f64>> {
-        Ok(self.columns(&self.all_chains(), |block| &block.current.gradients))
+        Ok(self.columns(|block| &block.current.gradients))
     }
 }

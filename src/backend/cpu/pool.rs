@@ -1,4 +1,4 @@
-//! Working storage for each thread, made when it is first needed.
+//! Working storage for each job that is running, made when it is first needed.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -6,17 +6,17 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 
-/// The bytes that all threads' storage should fit in. Past it, threads take turns.
-const BUDGET: usize = 4 << 30;
+/// The bytes that all the storage should fit in. Past it, jobs take turns.
+const BUDGET: u64 = 4 << 30;
 
 pub(super) struct Pool<T> {
-    slots: Vec<Mutex<Option<T>>>,
+    idle: Mutex<Vec<T>>,
+    most: usize,
 }
 
 impl<T: Send> Pool<T> {
     pub fn new(bytes_each: usize) -> Self {
-        let count = (BUDGET / bytes_each.max(1)).clamp(1, rayon::current_num_threads());
-        Self { slots: (0..count).map(|_| Mutex::new(None)).collect() }
+        Self { idle: Mutex::default(), most: (BUDGET / bytes_each.max(1) as u64).clamp(1, 1 << 20) as usize }
     }
 
     /// Does jobs on all cores. Gives their results in order, or the error of the first that has one.
@@ -26,14 +26,16 @@ impl<T: Send> Pool<T> {
         make: impl Fn() -> Result<T> + Sync,
         work: impl Fn(&mut T, Job) -> Result<Done> + Sync,
     ) -> Result<Vec<Done>> {
+        // No lock is held while a job runs, since its thread may take up another job while it waits for helpers.
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let run = |job| {
-            let slot = &self.slots[rayon::current_thread_index().unwrap_or(0) % self.slots.len()];
-            let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
-            match &mut *slot {
-                Some(storage) => work(storage, job),
-                None => work(slot.insert(make()?), job),
-            }
+            let found = idle().pop();
+            let mut storage = found.map_or_else(&make, Ok)?;
+            let done = work(&mut storage, job);
+            idle().push(storage);
+            done
         };
-        jobs.map(run).collect::<Vec<_>>().into_iter().collect()
+        let in_turn = jobs.len().div_ceil(self.most);
+        jobs.with_min_len(in_turn).map(run).collect::<Vec<_>>().into_iter().collect()
     }
 }

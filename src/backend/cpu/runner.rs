@@ -199,8 +199,6 @@ fn run(machine: &mut Machine, positions: &DMatrix<f64>, columns: impl ExactSizeI
 
 fn keep(machine: &Machine, elements: &[usize], parts: &mut [&mut [f64]], rows: Range<usize>) {
     for (&element, part) in elements.iter().zip(parts) {
-        for (lane, value) in part[rows.clone()].iter_mut().enumerate() {
-            *value = machine.output_element(lane, element);
-        }
+        part[rows.clone()].copy_from_slice(&machine.output_lanes(element)[..rows.len()]);
     }
 }

@@ -4,10 +4,7 @@ use nalgebra::DMatrix;
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::backend::Metric;
-use crate::machine::{Lanes, add_product};
-
-/// The rows of lanes that are multiplied at a time, so that they stay in the first-level cache.
-const PANEL: usize = 64;
+use crate::machine::{Lanes, Weights, add_product};
 
 /// A power of `I + V diag(stretch - 1) Vᵀ`, in whichever form is the cheapest to apply.
 pub(super) enum Stretch {
@@ -61,15 +58,12 @@ impl Stretch {
 
 /// Adds a matrix times the terms.
 fn multiply(sums: &mut [Lanes], matrix: &DMatrix<f64>, terms: &[Lanes]) {
-    for (panel, terms) in terms.chunks(PANEL).enumerate() {
-        let weights = &matrix.as_slice()[panel * PANEL * sums.len()..];
-        Arch::new().dispatch(Product { sums, weights, terms });
-    }
+    Arch::new().dispatch(Product { sums, weights: Weights::by_columns(matrix.as_slice(), matrix.nrows()), terms });
 }
 
 struct Product<'a> {
     sums: &'a mut [Lanes],
-    weights: &'a [f64],
+    weights: Weights<'a>,
     terms: &'a [Lanes],
 }
 
@@ -79,6 +73,6 @@ impl WithSimd for Product<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { sums, weights, terms } = self;
-        add_product(simd, sums, sums.len(), |row| row, weights, terms);
+        add_product(simd, sums, |row| row, weights, terms);
     }
 }

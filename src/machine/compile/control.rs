@@ -6,15 +6,17 @@ use std::sync::Arc;
 use super::draft::{self, Label, Life, Node, Operand};
 use super::index::Index;
 use super::values::Definition;
-use super::{ALIVE, Compiler, Region, Scope};
+use super::{ALIVE, Compiler, Region, Scope, Turn};
 use crate::error::Span;
 use crate::ir::{Binary, Effects, Loop, MemoryId, Site, SiteId, Stmt, Value, walk};
-use crate::machine::code::{Operation, Task};
+use crate::machine::code::{Offset, Operation, Task};
 use crate::machine::{SHARED_TURN_LIMIT, VARYING_TURN_LIMIT};
 
 // A loop this short is written out, so that its turns join the code around them.
 const UNROLLED_TURNS: usize = 12;
 const UNROLLED_STATEMENTS: usize = 96;
+/// A loop this long repays working out its products ahead.
+const MANY_TURNS: f64 = 16.0;
 
 impl<'a> Compiler<'a> {
     pub(super) fn check(&mut self, condition: Value, site: SiteId, values: &[Value]) {
@@ -63,8 +65,9 @@ impl<'a> Compiler<'a> {
         }
         let (from, to) = (self.index(counted.from), self.index(counted.to));
         let bounds = (from.bounds.0, to.bounds.1 - 1);
-        self.open_turn(&counted.body);
-        let (index, register) = (self.new_offset(self.depth()), self.temporary(false));
+        let index = self.new_offset(self.depth() + 1);
+        self.open_turn(&counted.body, (!counted.reversed && counted.trips.mean >= MANY_TURNS).then_some(index.offset));
+        let register = self.temporary(false);
         self.emit(Operation::OffsetToScalar, &[register, index]);
         self.definitions[counted.index.index()] =
             Definition { register, depth: self.depth(), index: Index::offset(index, bounds), ..Definition::default() };
@@ -149,7 +152,7 @@ impl<'a> Compiler<'a> {
             self.copy(mask, self.region().mask);
             self.regions.push(Region { mask, end });
         }
-        self.open_turn(body);
+        self.open_turn(body, None);
         turn(self, end);
         let body = self.close();
         self.regions.truncate(regions);
@@ -175,13 +178,13 @@ impl<'a> Compiler<'a> {
     }
 
     /// Opens the scope of a loop's body. From the second turn, even its start comes after all that it writes.
-    fn open_turn(&mut self, body: &'a [Stmt]) {
+    fn open_turn(&mut self, body: &'a [Stmt], rising: Option<Offset>) {
         let effects = Effects::of(body);
         effects.written().for_each(|memory| self.overwrite(memory));
-        let only_added =
-            effects.added.iter().filter(|memory| !effects.loaded.contains(memory) && !effects.stored.contains(memory));
-        let only_added = only_added.map(|memory| self.storage[memory.index()].origin.variable).collect();
-        self.scopes.push(Scope { only_added: Some(only_added), ..Scope::default() });
+        let variable = |memory: &MemoryId| self.storage[memory.index()].origin.variable;
+        let only_added = effects.added.iter().filter(|&&memory| effects.only_adds_to(memory)).map(variable).collect();
+        let only_read = effects.loaded.iter().filter(|&&memory| !effects.writes(memory)).map(variable).collect();
+        self.scopes.push(Scope { turn: Some(Turn { only_added, only_read, rising }), ..Scope::default() });
     }
 
     /// A block's code. Add any jump around it afterwards, so that what it hoists comes before the jump.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::draft::{Draft, Life, Node, Operand, VariableId};
 use super::index::{Index, UNBOUNDED};
-use super::{Compiler, effect};
+use super::{Compiler, Turn, effect};
 use crate::ir::Value;
 use crate::machine::code::{Action, Kernel, Offset, Operation, Shared, SharedTerms, Source};
 
@@ -47,20 +47,20 @@ impl Compiler<'_> {
             let streams = [sum.to, sum.x, sum.y];
             let [to, x, y] = streams.map(|stream| self.start(stream, from));
             let (id, strides) = (self.code.kernels.len() as u32, streams.map(|stream| stream.stride));
-            self.code.kernels.push(Kernel { sources: [sum.x.source, sum.y.source], strides, sign: sum.sign });
-            let operation = match self.batching_depth(&sum, [to, turns]) {
-                Some(depth) => {
-                    self.scopes[depth - 1]
-                        .nodes
-                        .push(Node::Instruction(effect(Operation::Kernel(Action::Discard, id), &[])));
-                    self.scopes[depth]
-                        .afterwards
-                        .push(effect(Operation::Kernel(Action::Settle, id), &[Operand::variable(to.variable)]));
-                    Operation::Kernel(Action::Defer, id)
-                }
-                None => Operation::Kernel(Action::Run, id),
-            };
-            self.emit_effect(operation, &[to, x, y, turns]);
+            let (mut action, mut leap) = (Action::Run, 0);
+            if let Some(depth) = self.deferring_depth(&sum, [to, turns]) {
+                action = Action::Defer;
+                self.discard_before(depth, id);
+                let settle = effect(Operation::Kernel(Action::Settle, id), &[Operand::variable(to.variable)]);
+                self.scopes[depth].afterwards.push(settle);
+            } else if let Some(found) = self.leap(&sum, y)
+                && let Some(depth) = self.outermost(|turn| turn.only_read.contains(&x.variable), [x, turns])
+            {
+                (action, leap) = (Action::Foresee, found);
+                self.discard_before(depth, id);
+            }
+            self.code.kernels.push(Kernel { sources: [sum.x.source, sum.y.source], strides, sign: sum.sign, leap });
+            self.emit_effect(Operation::Kernel(action, id), &[to, x, y, turns]);
         }
         Some(())
     }
@@ -71,17 +71,34 @@ impl Compiler<'_> {
     }
 
     /// The body of the outermost loop to whose end a sum can be put off, if its runs would then share their `to`.
-    fn batching_depth(&self, sum: &Sum, shape: [Operand; 2]) -> Option<usize> {
+    fn deferring_depth(&self, sum: &Sum, shape: [Operand; 2]) -> Option<usize> {
         if sum.to.source != Source::Lanes || sum.to.stride == 0 || sum.y.source == Source::Lanes {
             return None;
         }
-        let loops =
-            (1..self.scopes.len()).rev().filter_map(|depth| Some((depth, self.scopes[depth].only_added.as_ref()?)));
-        let depths: Vec<usize> =
-            loops.take_while(|(_, added)| added.contains(&sum.to.origin.variable)).map(|(depth, _)| depth).collect();
+        self.outermost(|turn| turn.only_added.contains(&sum.to.origin.variable), shape)
+    }
+
+    /// How far the start of `y` moves in each turn of the loop around, if the sum is a table's row times some lanes.
+    fn leap(&self, sum: &Sum, start: Operand) -> Option<i32> {
+        let is_constant = matches!(sum.y.source, Source::Table(_)) || self.life(start) == Life::Constant;
+        let is_row_product = is_constant && (sum.to.stride, sum.x.stride, sum.x.source) == (0, 1, Source::Lanes);
+        let scope = &self.scopes[self.depth()];
+        let index = scope.turn.as_ref()?.rising.filter(|_| is_row_product)?;
+        let term = scope.offsets.iter().find(|&(&(term, ..), &offset)| term == index && offset == start.offset);
+        term.map(|(&(_, factor, _), _)| factor).or((start.offset == index).then_some(1)).filter(|&leap| leap > 0)
+    }
+
+    /// The body of the outermost of the open loops that all pass a test, if the innermost leaves the `shape` the same.
+    fn outermost(&self, test: impl Fn(&Turn) -> bool, shape: [Operand; 2]) -> Option<usize> {
+        let loops = (1..self.scopes.len()).rev().filter_map(|depth| Some((depth, self.scopes[depth].turn.as_ref()?)));
+        let depths: Vec<usize> = loops.take_while(|(_, turn)| test(turn)).map(|(depth, _)| depth).collect();
         let innermost = *depths.first()?;
         let repeats = shape.iter().all(|operand| self.offset_depths[operand.offset as usize] < innermost);
         depths.last().copied().filter(|_| repeats)
+    }
+
+    fn discard_before(&mut self, depth: usize, kernel: u32) {
+        self.scopes[depth - 1].nodes.push(Node::Instruction(effect(Operation::Kernel(Action::Discard, kernel), &[])));
     }
 
     fn sums(&mut self, index: Operand, nodes: &[Node]) -> Option<Vec<Sum>> {

@@ -65,10 +65,20 @@ struct Scope {
     offsets: FxHashMap<(Offset, i32, Offset), Offset>,
     /// The rows that hold a scalar register in every lane.
     broadcasts: FxHashMap<Operand, Operand>,
-    /// For a loop's body: the outer memories that it adds to, and does nothing else to.
-    only_added: Option<Vec<VariableId>>,
+    /// It is there for a loop's body.
+    turn: Option<Turn>,
     /// For a loop's body: what must follow the loop.
     afterwards: Vec<Draft>,
+}
+
+/// What is known of a loop's body.
+struct Turn {
+    /// The outer memories that it adds to, and does nothing else to.
+    only_added: Vec<VariableId>,
+    /// Those that it reads, and does not write.
+    only_read: Vec<VariableId>,
+    /// The index, if it is shared and counts up through many turns.
+    rising: Option<Offset>,
 }
 
 /// A stretch of code that only some chains take.
