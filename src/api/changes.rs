@@ -160,7 +160,7 @@ fn apply(sources: &mut Sources, changes: &Changes) -> error::Result<(tree::Progr
         (tree, replaced) = replace_priors(&tree, &priors, &corrections)?;
     }
     if changes.without_likelihood {
-        tree = Terms::of(&tree, &corrections)?.non_centred();
+        tree = Terms::of(&tree, &corrections)?.constrained_for_prior();
     }
     Ok((tree, Changed { changes: changes.clone(), corrections, replaced }))
 }

@@ -89,7 +89,8 @@ impl Fit {
             |(&group, draws)| Outline::of_draws(self.group_name(group), draws, Draws::held(draws), folds_case);
         outlines.extend(self.groups.iter().map(derived));
         outlines.push(self.statistics());
-        let (observed, constant) = self.data.iter().partition(|variable| self.recipe.observed.contains(&variable.name));
+        let names = self.observed();
+        let (observed, constant) = self.data.iter().partition(|variable| names.contains(&variable.name));
         for (name, variables) in [("observed_data", observed), ("constant_data", constant)] {
             let variables: Vec<_> = variables;
             outlines

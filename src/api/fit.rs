@@ -35,8 +35,8 @@ pub(super) struct Recipe {
     /// That of the transformed data block.
     pub seed: u64,
     pub changes: Changes,
-    /// The data variables that the likelihood is of.
-    pub observed: Vec<String>,
+    /// The data variables that the likelihood is of. A fresh fit asks its program, and only when it needs them.
+    pub observed: Option<Vec<String>>,
 }
 
 /// Draws that a fit can carry besides its own. Each of their variables is named after an observed one.
@@ -59,11 +59,7 @@ impl Fit {
             annotations: model.program().annotations(),
             options: Options { cancel: Cancel::default(), gpu: None, ..options.clone() },
             sources,
-            recipe: Recipe {
-                seed: model.seed(),
-                changes: model.program().changes().clone(),
-                observed: model.program().observed(),
-            },
+            recipe: Recipe { seed: model.seed(), changes: model.program().changes().clone(), observed: None },
             data: model.data_variables().into(),
             model: model.into(),
         }
@@ -191,6 +187,11 @@ impl Fit {
     /// What was given to [`annotate`](Self::annotate).
     pub fn annotation(&self, key: &str) -> Option<&Value> {
         self.annotations.get(key)
+    }
+
+    /// The data variables that the likelihood is of.
+    pub(super) fn observed(&self) -> Vec<String> {
+        self.recipe.observed.clone().or_else(|| Some(self.model.get()?.program().observed())).unwrap_or_default()
     }
 
     /// Whether the run has its unconstrained positions.

@@ -56,7 +56,7 @@ pub(super) fn without_likelihood(
 /// Always the same, so that whether a prior is refused does not depend on the seed. The later ones are nearer zero.
 pub(super) fn trial_positions(compiler: &Compiler) -> DMatrix<f64> {
     let dimension = compiler.coordinates().last().map_or(0, |last| last.end);
-    let count = TRIAL_POSITIONS.min((1 << 24) / dimension.max(1)).max(4);
+    let count = TRIAL_POSITIONS.min((1 << 20) / dimension.max(1)).max(4);
     let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
     DMatrix::from_fn(dimension, count, |_, trial| random.random_range(-2.0..2.0) * (1.0 - trial as f64 / count as f64))
 }

@@ -10,7 +10,7 @@ use crate::backend::cpu::Runner;
 use crate::diagnostics::{PowerScaling, ascending};
 use crate::error::{self, Error};
 use crate::ir::{self, Origin};
-use crate::terms::{Purpose, Role};
+use crate::terms::{Purpose, Role, log_densities};
 
 /// A transformed parameter with more elements than this is left out unless it is asked for.
 const LONGEST_DERIVED: usize = 1000;
@@ -69,9 +69,12 @@ impl Fit {
         let scalings = [prior, likelihood].map(|part| PowerScaling::new(&part));
         let pareto_k = scalings.each_ref().map(|scaling| scaling.pareto_k);
         let is_unreliable = pareto_k.map(|k| k.is_some_and(|k| k > Sensitivity::GREATEST_K));
+        let densities = log_densities(&program.tree);
         let usual = self.variables().iter().filter(|variable| match variable.origin {
             Origin::Parameter => true,
-            Origin::TransformedParameter => variable.elements.len() <= LONGEST_DERIVED,
+            Origin::TransformedParameter => {
+                variable.elements.len() <= LONGEST_DERIVED && !densities.contains(&&*variable.name)
+            }
             Origin::GeneratedQuantity => false,
         });
         let usual = Selection::of(usual.map(|variable| variable.elements.clone())).intersection(self.posterior.held());

@@ -211,7 +211,8 @@ impl Overview<'_> {
         let others = if self.correlations.len() > pairs.len() { ", and others" } else { "" };
         let advice = "Read these together: a sum or a difference may be better known than its parts suggest, and \
                       --expression summarises one.";
-        (!pairs.is_empty()).then(|| format!("Strong posterior correlations: {}{others}. {advice}", pairs.join(", ")))
+        let kind = if self.fit.is_prior() { "prior" } else { "posterior" };
+        (!pairs.is_empty()).then(|| format!("Strong {kind} correlations: {}{others}. {advice}", pairs.join(", ")))
     }
 
     /// How many elements of a variable a short table leaves out.

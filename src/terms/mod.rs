@@ -8,7 +8,7 @@
 //! without its likelihood, one with a prior [replaced](replace_priors), or one whose terms have become
 //! [observations](Observation).
 
-mod centring;
+mod constraints;
 mod flow;
 mod observations;
 mod paths;
@@ -17,7 +17,7 @@ mod roles;
 mod split;
 mod sums;
 
-use self::flow::{Ingredients, Variables};
+use self::flow::{Flow, Ingredients, Probability, Variables, Variate};
 pub use self::observations::{Flaw, Form, Group, OBSERVE, Observation, Plan, Purpose};
 use self::paths::Root;
 pub use self::replace::replace_priors;
@@ -161,6 +161,17 @@ impl Term {
             ..zero
         }
     }
+}
+
+/// The names of the transformed parameters that are made of densities, as an `lprior` or a `log_lik` is.
+pub fn log_densities(program: &Program) -> Vec<&str> {
+    let frame = Flow::new(program).blocks();
+    let is_density = |variate: &Variate| variate.kind != Probability::Tail;
+    let found = declared(&program.transformed_parameters).map(|variable| variable.0 as usize);
+    found
+        .filter(|&at| frame.values[at].variates.iter().any(is_density))
+        .map(|at| &*program.variables[at].name)
+        .collect()
 }
 
 /// The variables that some statements declare, apart from those in their inner blocks.

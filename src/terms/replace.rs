@@ -3,10 +3,11 @@
 use super::flow::Variables;
 use super::observations::is_multivariate;
 use super::paths::{is_view, path_root};
-use super::sums::sum;
+use super::sums::{addends, sum};
 use super::{Correction, Role, Tagged, Term, Terms, declared};
 use crate::error::{Error, Result, Span};
 use crate::stan::tree::{Expr, ExprKind, Index, Program, Stmt, StmtKind, Type, VariableId};
+use crate::stan::walk::statements;
 
 /// A `~` statement that is to be a variable's prior.
 struct Prior<'a> {
@@ -126,7 +127,11 @@ impl<'a> Prior<'a> {
     fn fits_place(&self, program: &Program, term: &Term) -> bool {
         let mut arguments = self.density.operands().into_iter().skip(1).flat_map(Expr::parts);
         let is_derived = |variable| declared(&program.transformed_parameters).any(|it| it == variable);
+        let nested = statements(program.model.iter().flat_map(Stmt::inner));
+        let mut added = nested.filter_map(|stmt| if let StmtKind::Target(it) = &stmt.kind { Some(it) } else { None });
         matches!(self.stmt.kind, StmtKind::Tilde { truncation: None, .. })
+            // An accumulator that is added in a branch or a loop may not be added once.
+            && !added.any(|value| addends(value).iter().any(|(addend, _)| addend.as_variable().is_some()))
             && term.group.is_none()
             && term.effects.is_empty()
             && term.weights.is_empty()

@@ -60,10 +60,10 @@ pub fn tag(program: &Program, terms: &[Term], scaled: &Variables, corrections: &
     let mut judge = Judge { terms, roles: evident.clone() };
     judge.by_data();
     judge.by_company();
-    let densities: Vec<_> = (0..terms.len()).map(|at| judge.normalised_by(at).unwrap_or(at)).collect();
+    let leaders: Vec<_> = (0..terms.len()).map(|at| judge.normalised_by(at).unwrap_or(at)).collect();
     let roles = judge.roles;
     let tagged = terms.iter().enumerate().map(|(at, term)| {
-        let density = if told[at].is_some() { at } else { densities[at] };
+        let density = if told[at].is_some() { at } else { leaders[at] };
         let parameters = own_parameters(&terms[density]);
         let role = match roles[density].unwrap_or(Role::Prior) {
             Role::Prior if told[density].is_none() && is_group_level(program, &terms[density], scaled) => {
@@ -71,7 +71,9 @@ pub fn tag(program: &Program, terms: &[Term], scaled: &Variables, corrections: &
             }
             role => role,
         };
-        let guessed = evident[density].is_none() && !term.made_of.parameters.is_empty();
+        let is_prior = |variate: &Variate| !variate.made_of.parameters.is_empty() && variate.made_of.rows.is_empty();
+        let holds_prior = role == Role::Likelihood && told[at].is_none() && densities(term).any(is_prior);
+        let guessed = holds_prior || evident[density].is_none() && !term.made_of.parameters.is_empty();
         Tagged { term: term.clone(), role, guessed, parameters }
     });
     tagged.collect()

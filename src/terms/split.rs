@@ -391,7 +391,7 @@ impl Scope<'_> {
 }
 
 /// Whether an expression is a call of a function that adds to the log density by itself.
-fn has_effects(program: &Program, expr: &Expr) -> bool {
+pub fn has_effects(program: &Program, expr: &Expr) -> bool {
     let ExprKind::Call { callee: Callee::User(id), .. } = &expr.kind else { return false };
     ["_lp", "_jacobian"].iter().any(|suffix| program.functions[id.0 as usize].name.ends_with(suffix))
 }

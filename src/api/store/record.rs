@@ -112,7 +112,7 @@ impl Record {
             id,
             options: OptionsRecord::of(&fit.options),
             run: RunRecord::of(&fit.run, fit.statistics_name(), has_positions),
-            program: ProgramRecord::of(&fit.sources, &fit.recipe),
+            program: ProgramRecord::of(&fit.sources, &fit.recipe, fit.observed()),
             groups,
             data,
             labels: fit.labels().clone(),
@@ -153,10 +153,10 @@ fn is_shape(name: &str, sizes: &[usize], members: &[usize]) -> bool {
 }
 
 impl ProgramRecord {
-    fn of(sources: &Sources, recipe: &Recipe) -> Self {
+    fn of(sources: &Sources, recipe: &Recipe, observed: Vec<String>) -> Self {
         let file = |(name, text): (&str, &str)| FileRecord { name: name.to_owned(), text: text.to_owned() };
         let include = |Include { within, name, file }| IncludeRecord { within, name, file };
-        let Recipe { seed, changes, observed } = recipe.clone();
+        let Recipe { seed, changes, .. } = recipe.clone();
         let includes = sources.includes().iter().cloned().map(include).collect();
         Self { files: sources.files().map(file).collect(), includes, seed, changes, observed }
     }
@@ -168,7 +168,7 @@ impl ProgramRecord {
     }
 
     pub fn recipe(&self) -> Recipe {
-        Recipe { seed: self.seed, changes: self.changes.clone(), observed: self.observed.clone() }
+        Recipe { seed: self.seed, changes: self.changes.clone(), observed: Some(self.observed.clone()) }
     }
 }
 

@@ -73,6 +73,18 @@ fn a_centred_hierarchy_has_the_right_prior_draws() {
 }
 
 #[test]
+fn the_prior_does_not_know_that_values_were_censored() {
+    let rest = "parameters { real mu; real<lower=0> variance; vector<lower=max(y)>[9] censored; }
+        transformed parameters { real sigma = sqrt(variance); }
+        model { mu ~ normal(0, 1); variance ~ exponential(1); y ~ normal(mu, sigma); censored ~ normal(mu, sigma); }";
+    let fit = program("", rest).compile(&data(), 1).unwrap().prior().unwrap().sample(&options(2000)).unwrap();
+    assert!(fit.converged(), "{:?}", fit.problems());
+    for (name, mean) in [("mu", 0.0), ("variance", 1.0), ("censored[3]", 0.0)] {
+        assert!((fit.summary(name).unwrap().mean.unwrap() - mean).abs() < 0.12, "{name}");
+    }
+}
+
+#[test]
 fn an_improper_prior_is_refused_by_name_and_a_proper_one_is_not() {
     let cases = [
         ("real a;", "", true),
@@ -110,11 +122,12 @@ const PARAMETERS: &str = "parameters { real a; real<lower=0> s; vector[3] b; }";
 
 #[test]
 fn a_replaced_prior_gives_what_an_edited_program_does() {
-    let cases: [(&str, &[&str], &str); 8] = [
+    let cases: [(&str, &[&str], &str); 9] = [
         ("a ~ normal(0, 1); y ~ normal(a, s);", &["a ~ cauchy(x[1], w)"], "a ~ cauchy(0.5, 3); y ~ normal(a, s);"),
         ("y ~ normal(a, s);", &["s ~ normal(a, 1) T[0, ];"], "s ~ normal(a, 1) T[0, ]; y ~ normal(a, s);"),
         ("for (w in 1:3) b[w] ~ normal(a, s);", &["b ~ normal(0, w)"], "b ~ normal(0, 3);"),
         ("log(s) ~ normal(a, 1); target += -log(s);", &["s ~ exponential(1)"], "s ~ exponential(1);"),
+        ("real lp = normal_lpdf(a | 0, 1); if (off) target += lp;", &["a ~ normal(2, 1)"], "a ~ normal(2, 1);"),
         ("add_lp(a); add_lp(s);", &["s ~ gamma(2, 1)"], "a ~ normal(0, 5); s ~ gamma(2, 1);"),
         (
             "target += normal_lpdf(s | a, 1) - normal_lccdf(0 | a, 1) + normal_lpdf(a | 0, 1);",
