@@ -120,10 +120,9 @@ impl<'a> Terms<'a> {
 
     /// The parameters that other priors depend on, but that have none of their own.
     pub fn bare_hyperparameters(&self) -> Variables {
-        let priors = self.tagged.iter().filter(|tagged| tagged.role.is_prior());
-        let used: Variables = priors.flat_map(|tagged| tagged.term.made_of.parameters.iter().copied()).collect();
-        let covering = self.tagged.iter().filter(|tagged| tagged.role.is_prior() || tagged.term.has_gaps());
-        &used - &covering.flat_map(|tagged| tagged.parameters.iter().copied()).collect()
+        let priors = self.tagged.iter().filter(|tagged| tagged.role.is_prior() || tagged.term.has_gaps());
+        let used: Variables = priors.clone().flat_map(|tagged| tagged.term.made_of.parameters.clone()).collect();
+        &used - &priors.flat_map(|tagged| tagged.parameters.clone()).collect()
     }
 
     /// The program with what `replace` gives in the place of each term. It is told the term's position.

@@ -97,6 +97,7 @@ fn an_improper_prior_is_refused_by_name_and_a_proper_one_is_not() {
         ("vector[3] a;", "a[2:] ~ normal(a[:2], 1);", true),
         ("real a; vector[3] u;", "u ~ normal(a, 1);", true),
         ("real<lower=0> a; vector[3] u;", "u ~ normal(0, a);", true),
+        ("real a, gap;", "append_row(y, gap) ~ normal(a, 1);", true),
         ("ordered[2] a;", "", true),
         ("cov_matrix[2] a;", "", true),
         ("real<lower=0, upper=9> a; simplex[3] s; corr_matrix[3] c; unit_vector[2] v; vector[0] none;", "", false),
