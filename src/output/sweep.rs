@@ -124,7 +124,7 @@ impl SweepReport<'_> {
     }
 
     /// Each variable's rows, one for each setting. An abridged table has the variables that move most.
-    fn summaries(&self, mut quantities: Vec<&Quantity>, ranking: &[Movement]) -> String {
+    pub(super) fn summaries(&self, mut quantities: Vec<&Quantity>, ranking: &[Movement]) -> String {
         let Sweep { settings, names, families, labels, probabilities, .. } = self.sweep;
         let fitted: Vec<&Setting> = settings.iter().filter(|setting| !setting.rows.is_empty()).collect();
         let count = if self.abridged { fitted.len().min(SETTINGS) } else { fitted.len() };

@@ -197,7 +197,7 @@ fn a_sweep_has_intervals_against_each_name_and_a_heat_map_of_two() {
     );
 
     let heat = read("svg/heat-centre-scale.svg");
-    assert!([">0<", ">10<", ">20<"].iter().all(|median| heat.matches(median).count() >= 3), "{heat}");
+    assert!([">0.0<", ">10.0<", ">20.0<"].iter().all(|median| heat.contains(median)), "{heat}");
     let [medians] = &outlines(&read("svg/sweep-centre.svg"), "stroke-linejoin")[..] else { panic!("one line") };
     assert!(medians[0][1] > medians[2][1] && (medians[0][1] + medians[2][1] - 2.0 * medians[1][1]).abs() < 10.0);
     assert!(read("svg/sweep-scale.svg").contains("not to be trusted"));

@@ -59,7 +59,9 @@ test("a report needs no network, keeps labels as text, fits a phone, and saves i
       assert.ok((await figure.locator(".charts > svg").first().boundingBox()).height > 30);
       const [download] = await Promise.all([page.waitForEvent("download"), figure.locator("button").click()]);
       const files = [await download.path(), `${figures}/${download.suggestedFilename()}`];
-      const [saved, written] = await Promise.all(files.map((file) => page.evaluate(parsed, readFileSync(file, "utf8"))));
+      const [saved, written] = await Promise.all(
+        files.map((file) => page.evaluate(parsed, readFileSync(file, "utf8"))),
+      );
       assert.ok(saved.startsWith("<svg") && !saved.includes("parsererror"), saved);
       assert.equal(saved, written);
       // Chromium drops downloads that come faster than ten in a second.

@@ -18,7 +18,7 @@ impl Page {
     /// Writes each figure as `NAME.svg` in a folder, which is made if need be.
     pub fn save_figures(&self, folder: impl AsRef<Path>) -> Result<()> {
         let folder = folder.as_ref();
-        Self::check_folder(folder)?;
+        fs::create_dir_all(folder).map_err(|cause| unwritable(folder, cause.kind()))?;
         let save = |name: &str, svg: &str| write(WholeFile::new(&folder.join(format!("{name}.svg")))?, svg);
         self.figures().try_for_each(|figure| save(figure.name(), &figure.svg()))
     }
@@ -28,13 +28,11 @@ impl Page {
         claim(path.as_ref()).map(drop)
     }
 
-    /// Makes a folder for [`save_figures`](Self::save_figures), and fails if that could not write there.
+    /// Fails as [`save_figures`](Self::save_figures) would. It makes no folder, which might be in the way of a run.
     pub fn check_folder(folder: impl AsRef<Path>) -> Result<()> {
         let folder = folder.as_ref();
-        fs::create_dir_all(folder)
-            .and_then(|()| tempfile::tempfile_in(folder))
-            .map_err(|it| unwritable(folder, it.kind()))?;
-        Ok(())
+        let nearest = folder.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
+        tempfile::tempfile_in(nearest).map(drop).map_err(|cause| unwritable(folder, cause.kind()))
     }
 }
 

@@ -3,10 +3,17 @@ for (const figure of document.querySelectorAll("figure")) {
   const button = figure.querySelector("button");
   button.hidden = false;
   button.addEventListener("click", () => {
-    const svg = figure.querySelector("template").content.firstChild.cloneNode(true);
-    for (const part of figure.querySelectorAll(".part > svg")) svg.append("\n", part.cloneNode(true));
-    const file = new Blob([new XMLSerializer().serializeToString(svg), "\n"], { type: "image/svg+xml" });
-    const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(file) });
+    const svg = figure
+      .querySelector("template")
+      .content.firstChild.cloneNode(true);
+    for (const part of figure.querySelectorAll(".part > svg"))
+      svg.append("\n", part.cloneNode(true));
+    const file = new Blob([new XMLSerializer().serializeToString(svg), "\n"], {
+      type: "image/svg+xml",
+    });
+    const link = Object.assign(document.createElement("a"), {
+      href: URL.createObjectURL(file),
+    });
     link.download = `${figure.id}.svg`;
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
@@ -17,6 +24,8 @@ for (const figure of document.querySelectorAll("figure")) {
 for (const link of document.querySelectorAll("nav a")) {
   link.addEventListener("click", (event) => {
     event.preventDefault();
-    document.getElementById(link.getAttribute("href").slice(1)).scrollIntoView();
+    document
+      .getElementById(link.getAttribute("href").slice(1))
+      .scrollIntoView();
   });
 }

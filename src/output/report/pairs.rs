@@ -66,10 +66,10 @@ fn chart(shown: &Shown, title: String, pair: [usize; 2]) -> Chart {
     let is_funnel = |sample: &Sample| shown.is_troubled() && sample.median() > 5.0 * sample.quantile(0.01);
     let logarithmic = pair.map(|series| series.sample.is_lopsided() || is_funnel(&series.sample));
     let mut chart = scatter(title, pair.map(|series| (&*series.name, &*series.draws, &series.sample)), logarithmic);
-    let limits = [chart.horizontal(), chart.vertical()];
     // A divergence beyond the axes is drawn at their edge.
-    let place = |draw: usize| [0, 1].map(|side| pair[side].draws[draw].clamp(limits[side].low, limits[side].high));
-    chart.draw(Shape::Dots(thinned(&shown.divergent, DIVERGENT_DOTS).into_iter().map(place).collect()), DIVERGENT);
+    let place = |draw: usize| chart.inside(pair.map(|series| series.draws[draw]));
+    let dots = thinned(&shown.divergent, DIVERGENT_DOTS).into_iter().map(place).collect();
+    chart.draw(Shape::Dots(dots), DIVERGENT);
     chart
 }
 

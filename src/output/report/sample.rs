@@ -96,7 +96,8 @@ impl Sample {
         [mean, variance.sqrt()]
     }
 
-    /// The least and the greatest number where the numbers pile up against them, and otherwise infinities.
+    /// The least and the greatest number where the numbers pile up against them. Otherwise the bounds are
+    /// infinite, or zero below numbers that are never negative.
     pub fn bounds(&self) -> Span {
         let (all, step) = (self.interval(1.0), self.bandwidth());
         let bound = |end: f64, none: f64| {
@@ -104,7 +105,7 @@ impl Sample {
             let (nearest, next) = (within(1.0), within(2.0) - within(1.0));
             if nearest >= PILE && nearest > 0.6 * next { end } else { none }
         };
-        Span::new(bound(all.low, f64::NEG_INFINITY), bound(all.high, f64::INFINITY))
+        Span::new(bound(all.low, if all.low < 0.0 { f64::NEG_INFINITY } else { 0.0 }), bound(all.high, f64::INFINITY))
     }
 
     /// A Gaussian kernel estimate of the density, where the numbers reach into the window. It is reflected at the
@@ -113,7 +114,7 @@ impl Sample {
         let (all, bandwidth) = (self.interval(1.0), self.bandwidth());
         // The curve of a few numbers would end in the air at the last of them.
         let beyond = if self.sorted.len() < FEW { 2.5 * bandwidth } else { 0.0 };
-        let reach = Span::new((all.low - beyond).max(if all.low < 0.0 { f64::MIN } else { 0.0 }), all.high + beyond);
+        let reach = Span::new(all.low - beyond, all.high + beyond);
         let shown = window.within(reach).within(bounds).within(self.window().widened(3.0));
         if !(self.varies() && shown.width() > 0.0 && shown.width().is_finite()) {
             return Vec::new();

@@ -24,7 +24,7 @@ pub fn traces(shown: &Shown) -> Figure {
         (0..CHAINS.min(chains)).map(|line| pen(line).key(Symbol::Line, format!("chain {}", 1 + chain(line, chains))));
     let bands = [BANDS[0].1.opacity(0.32).key(Symbol::Area, "middle 50%"), BANDS[0].1.key(Symbol::Area, "middle 90%")];
     let mut caption = format!(
-        "The bands are of {}, and the lines follow a few of them. After the shaded warm-up, which has its own scale of \
+        "The bands are of {}, and the lines follow up to three of them. After the shaded warm-up, which has its own scale of \
          iterations, the bands should be level and each line should wander across all of them.",
         counted(chains, "chain", "chains")
     );

@@ -47,7 +47,11 @@ pub fn bands(fit: &Fit, bands: &Bands, quantiles: &[f64]) -> Result<Figure> {
 
     let all = groups(&layers);
     let shown = &all[..all.len().min(OVERLAID.max(CHARTS / main.len()))];
-    let pieces = layers.iter().enumerate().map(|(at, layer)| pieces(at, layer, shown, &edges));
+    let pieces = layers.iter().enumerate().map(|(at, layer)| {
+        // The rows of a reference, such as a low and a high curve, need have nothing to do with the groups.
+        let is_grouped = layer.kind != Kind::Curve || layer.is_split || layer.strands.len() == all.len();
+        pieces(at, layer, if is_grouped { shown } else { &[] }, &edges)
+    });
     let pieces = pieces.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     let scene = Scene { layers: &layers, pieces, groups: shown.iter().map(|group| group.1.clone()).collect(), edges };
 
@@ -86,7 +90,7 @@ fn paired(probabilities: &[f64]) -> Vec<Span> {
     std::iter::from_fn(next).take(OVERLAID).collect()
 }
 
-/// The code and the name of each group. Reference curves are in groups only where something else is.
+/// The code and the name of each group. Reference curves bring none of their own.
 fn groups(layers: &[Layer]) -> Vec<(f64, String)> {
     let leading = layers.iter().enumerate().filter(|(at, layer)| *at == 0 || layer.kind != Kind::Curve);
     let mut groups: Vec<_> = leading.flat_map(|(_, layer)| &layer.strands).filter_map(|it| it.group.as_ref()).collect();
@@ -137,8 +141,9 @@ impl Scene<'_> {
         let colour = match group.filter(|_| is_coloured) {
             Some(group) => SERIES[group],
             None if kind == Kind::Bands => BLUE,
+            None if is_coloured && self.pieces.iter().any(|it| it.layer == layer && it.group.is_some()) => GREY,
             None if rank == 0 => INK,
-            None if is_coloured => [GREY, SERIES[6], SERIES[7], SERIES[9]][(rank - 1) % 4],
+            None if is_coloured => SERIES[OVERLAID + (rank - 1) % (SERIES.len() - OVERLAID)],
             None => SERIES[1 + (rank - 1) % (SERIES.len() - 1)],
         };
         let dots = self.pieces.iter().filter(|piece| piece.layer == layer).map(|piece| piece.rows.len()).sum::<usize>();

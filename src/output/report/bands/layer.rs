@@ -21,6 +21,8 @@ pub struct Layer {
     pub along: Along,
     pub values: Values,
     pub strands: Vec<Strand>,
+    /// Whether its clause names the groups.
+    pub is_split: bool,
 }
 
 /// The horizontal axis.
@@ -129,7 +131,7 @@ impl Layer {
         places.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)).then(a.2.cmp(&b.2)));
 
         let name_of = |code: f64, offset: usize| match &clause.group {
-            Some(group) => labels.codes(group)?.get(code as usize - 1).cloned(),
+            Some(group) => labels.codes(group)?.get((code as usize).checked_sub(1)?).cloned(),
             None => other_indexes(&clause.y, alignment, offset, labels),
         };
         let strand = |places: &[(f64, f64, usize)]| Strand {
@@ -138,7 +140,14 @@ impl Layer {
         };
         let strands = places.chunk_by(|a, b| a.0 == b.0).map(strand).collect();
         let (name, along) = (clause.y.clone(), Along::new(&clause.y, alignment, labels));
-        Ok(Self { kind: clause.kind, values: Values::of(fit, &name)?.0, name, along, strands })
+        Ok(Self {
+            kind: clause.kind,
+            values: Values::of(fit, &name)?.0,
+            name,
+            along,
+            strands,
+            is_split: groups.is_some(),
+        })
     }
 }
 

@@ -158,7 +158,16 @@ impl Axis {
     }
 
     pub fn span(&self) -> Span {
-        if self.logarithmic { self.ends.map(|end| 10f64.powf(end)) } else { self.ends }
+        self.values(self.ends)
+    }
+
+    pub(super) fn inside(&self, value: f64) -> f64 {
+        let inner = self.values(self.ends.widened(-0.025));
+        value.max(inner.low).min(inner.high)
+    }
+
+    fn values(&self, ends: Span) -> Span {
+        if self.logarithmic { ends.map(|end| 10f64.powf(end)) } else { ends }
     }
 
     /// How far along a value is, from zero to one.

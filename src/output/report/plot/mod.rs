@@ -87,8 +87,9 @@ impl Chart {
         self.remark = remark;
     }
 
-    pub fn horizontal(&self) -> Span {
-        self.x.span()
+    /// The nearest point to this one where a dot shows whole. NaN goes to the low end.
+    pub fn inside(&self, [x, y]: Point) -> Point {
+        [self.x.inside(x), self.y.inside(y)]
     }
 
     pub fn vertical(&self) -> Span {

@@ -105,7 +105,7 @@ fn is_geometric(grid: &[f64]) -> bool {
     grid[0] > 0.0 && widest(f64::ln) < widest(|value| value)
 }
 
-/// A failed setting may be anywhere, so only its centre counts, and only if it is not far from the others.
+/// A failed setting may be anywhere, so the axis goes only so far from the others to show it.
 fn value_axis(estimates: &[Estimate]) -> Axis {
     let extent = |trusted| {
         let some = estimates.iter().filter(|estimate| estimate.trusted == trusted);
@@ -142,11 +142,9 @@ fn whiskers(chart: &mut Chart, estimates: &[Estimate], pen: Pen, sideways: bool)
 
 /// One that is beyond the axis, or has no value, is marked at its edge.
 fn mark_untrusted(chart: &mut Chart, estimates: &[Estimate], sideways: bool) {
-    let limits = if sideways { chart.horizontal() } else { chart.vertical() };
-    let failed =
-        estimates.iter().filter(|it| !it.trusted).map(|it| (it.place, it.centre.max(limits.low).min(limits.high)));
-    let dots = failed.map(|(place, value)| if sideways { [value, place] } else { [place, value] });
-    chart.draw(Shape::Dots(dots.collect()), UNTRUSTED);
+    let point = |it: &Estimate| chart.inside(if sideways { [it.centre, it.place] } else { [it.place, it.centre] });
+    let dots = estimates.iter().filter(|it| !it.trusted).map(point).collect();
+    chart.draw(Shape::Dots(dots), UNTRUSTED);
 }
 
 fn legend(sweep: &Sweep, settings: &[&Setting], interval: Symbol) -> Vec<Key> {

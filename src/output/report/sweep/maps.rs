@@ -68,8 +68,9 @@ fn chart(quantity: &Quantity, cells: &[(Point, &Setting)], [x, y]: [Axis; 2], la
     let least = Span::of(widths).low;
     let range =
         if least.is_finite() && least > range.width() { Span::around(range.at(0.5), least / 2.0) } else { range };
-    let number =
-        |value: f64| typeset(&magnitude(range.width()).map_or_else(|| plain(value), |first| rounded(value, first - 1)));
+    let number = |value: f64| {
+        typeset(&magnitude(range.width() / 3.0).map_or_else(|| plain(value), |first| rounded(value, first - 1)))
+    };
 
     let cell = |&(place, setting): &(Point, &Setting)| {
         let value = setting.summary(&quantity.name).map_or(f64::NAN, centre);

@@ -76,6 +76,10 @@ impl Sweep {
             Quantity { label: self.labels.labelled(&name), name }
         };
         self.add_figures(&mut page, &most_moved(&places, &ranking).into_iter().map(quantity).collect::<Vec<_>>());
+        page.section("Summary");
+        if !quantities.is_empty() {
+            page.printed(&report.summaries(quantities.clone(), &ranking));
+        }
         self.list_settings(&mut page);
         report.notes().iter().take(LISTED).for_each(|note| page.note(note));
         page.program(self.program.iter().map(|(name, text)| (name.as_str(), text.as_str())));
@@ -109,7 +113,9 @@ impl Sweep {
                 Some(_) if setting.converged() => "passes",
                 Some(_) => "not to be trusted",
             };
-            let cells = [described(self, setting), verdict.to_owned()].into_iter().chain(counts.unwrap_or_default());
+            let cells = [format!("{}. {}", setting.number, described(self, setting)), verdict.to_owned()]
+                .into_iter()
+                .chain(counts.unwrap_or_default());
             Row::Cells { cells: cells.collect(), failed: !setting.converged() }
         };
         let mut rows: Vec<Row> = listed.into_iter().map(row).collect();
