@@ -1,6 +1,7 @@
 //! How many chains to run, and how much work and memory a fit may take. All of it comes from counts, not clocks.
 
 use super::fit::Fit;
+use super::stopping::ESS_PER_CHAIN;
 use super::{Options, Transition};
 use crate::backend::gpu::AdapterKind;
 use crate::error::{Error, Result};
@@ -30,7 +31,8 @@ const GPU_STEP_OPERATIONS: f64 = 2e9;
 /// The chains of the ensemble sampler on a kind of GPU, or on the CPU.
 ///
 /// Every chain pays for warm-up, so the CPU wants few: just enough to pool over and to share among cores. A GPU takes
-/// no longer for thousands, until it is full.
+/// no longer for thousands, until it is full. But each chain must give some effective draws, so past a point more
+/// chains save no iteration, and only leave the host more draws to judge and to summarise.
 pub fn chains(options: &Options, dimension: usize, step_work: f64, gpu: Option<AdapterKind>) -> usize {
     let ess = options.required_ess();
     let automatic = match gpu {
@@ -38,7 +40,7 @@ pub fn chains(options: &Options, dimension: usize, step_work: f64, gpu: Option<A
         Some(AdapterKind::Software) => 64,
         Some(_) => {
             let room = ((GPU_STEP_OPERATIONS / step_work) as usize).min(GPU_STATE_NUMBERS / dimension.max(1));
-            room.min(ess / 2).clamp(128, 8192).next_power_of_two()
+            room.min(ess / ESS_PER_CHAIN).clamp(128, 8192).next_multiple_of(64)
         }
     };
     options.chains.unwrap_or(automatic)

@@ -9,7 +9,7 @@ use crate::diagnostics::{Layout, Problem};
 use crate::error::Result;
 
 /// The effective draws that each chain should give. Short of that, an ESS only counts the chains.
-const ESS_PER_CHAIN: usize = 8;
+pub const ESS_PER_CHAIN: usize = 8;
 pub const FEWEST_ITERATIONS: usize = 24;
 /// The iterations below which a poor ESS or R-hat says too little to give up on.
 const TELLING_ITERATIONS: usize = 60;
