@@ -152,10 +152,15 @@ impl Writer<'_> {
 
     /// The constants and functions through which the multiplier's source sees the program.
     pub(super) fn product_interface(&mut self, product: &Product, multiplier: Multiplier) {
-        let (&Product { rows, columns, .. }, slices, at) = (product, self.facts.tile.slices, Element::at("column"));
+        let (&Product { rows, columns, .. }, slices) = (product, self.facts.tile.slices);
+        // A vector whose size is known only at run time may not yet have room for every column.
+        let [from, to] = [product.coefficients, product.sums].map(|vector| match self.facts.shapes.elements(vector) {
+            elements if elements < columns => Element::at(&format!("min(column, {})", elements - 1)),
+            _ => Element::at("column"),
+        });
         let mut sizes = vec![("ROWS", rows), ("COLUMNS", columns), ("BLOCK", multiplier.block_rows(slices))];
-        put!(self, "fn coefficient(column: i32) -> f32 {{ return {}; }}", self.load(product.coefficients, &at));
-        self.nest("fn add_sum(column: i32, sum: f32)", |writer| writer.add(product.sums, &at, "sum", Number::Single));
+        put!(self, "fn coefficient(column: i32) -> f32 {{ return {}; }}", self.load(product.coefficients, &from));
+        self.nest("fn add_sum(column: i32, sum: f32)", |writer| writer.add(product.sums, &to, "sum", Number::Single));
         if let Multiplier::Matrices(matrices) = multiplier {
             let [padded_rows, width] = halves::sizes(product, matrices);
             sizes.extend([("SIDE", matrices.side as usize), ("TEAM", matrices.subgroup_threads as usize)]);
