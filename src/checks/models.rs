@@ -23,7 +23,6 @@ pub const GROWING: &str = include_str!("programs/growing.stan");
 pub const RAGGED: &str = include_str!("programs/ragged.stan");
 pub const RECURRENCES: &str = include_str!("programs/recurrences.stan");
 pub const SCANS: &str = include_str!("programs/scans.stan");
-pub const WIDE: &str = include_str!("programs/wide.stan");
 
 /// Its slices are far enough apart that a software adapter runs them one after another.
 const SLICED: Tile = Tile { chains: 8, slices: 8 };
@@ -55,6 +54,11 @@ impl Trial {
     }
 }
 
+/// A regression with this many columns. More than 64 are multiplied in blocks.
+pub fn wide(columns: usize) -> String {
+    include_str!("programs/wide.stan").replace("int K = 71;", &format!("int K = {columns};"))
+}
+
 fn compile(program: &str) -> Result<Model> {
     Compiler::new(&check(&mut Sources::new("check.stan", program))?, &Data::new(), 1)?.model()
 }
@@ -77,9 +81,10 @@ pub async fn trajectories(device: &Device, program: &str, precision: Precision) 
 /// With the rows shared between workgroups, and then on cooperative matrices if the adapter has them. A fit would do
 /// without matrices that are wrong, but their driver's maker should hear of it.
 pub async fn dense_products(device: &Device) -> Result<Miss> {
-    let (trial, mut worst) = (Trial::new(WIDE)?, Miss::default());
-    let exact = trial.record(&mut Cpu::new(&trial.model)).await?;
+    let mut worst = Miss::default();
     for matrices in std::iter::once(None).chain(device.limits().matrices.map(Some)) {
+        let trial = Trial::new(&wide(if matrices.is_some() { 37 } else { 71 }))?;
+        let exact = trial.record(&mut Cpu::new(&trial.model)).await?;
         let (tile, on_matrices) = (Some(matrices.map_or(SLICED, gpu::Matrices::tile)), matrices.is_some());
         let device =
             reopen(device, |options| (options.tile, options.bands, options.on_matrices) = (tile, Some(2), on_matrices));

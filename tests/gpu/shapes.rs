@@ -2,7 +2,7 @@
 
 use manychain::backend::gpu::{Device, Fault, Gpu, Limits, Matrices, Options, Tile};
 use manychain::backend::{Ensemble, Precision};
-use manychain::checks::models::{REGRESSION, SCANS, SCATTERED, WIDE};
+use manychain::checks::models::{REGRESSION, SCANS, SCATTERED, wide};
 use manychain::error::ErrorKind;
 use pollster::block_on;
 
@@ -11,6 +11,7 @@ use crate::reopen;
 
 crate::tests![
     scans_on_few_slices_and_on_more_than_have_turns,
+    scans_in_place_and_inside_a_loop,
     bands_add_up_in_each_precision,
     bands_give_the_same_bits_however_their_work_is_cut,
     a_check_in_any_band_rejects_its_chain_alone,
@@ -28,6 +29,26 @@ fn scans_on_few_slices_and_on_more_than_have_turns(device: &Device) {
     let setting = Setting::new(SCANS);
     setting.assert_agrees(&tiled(device, 8, 11), Precision::WideEnergy);
     setting.assert_agrees(&tiled(device, 2, 128), Precision::Single);
+}
+
+/// An autoregression that overwrites its innovations, and then a moving average's errors in each of two series.
+fn scans_in_place_and_inside_a_loop(device: &Device) {
+    let program = "
+        transformed data { array[2] vector[150] y; for (t in 1:150) y[:, t] = normal_rng([0, 0], 1); }
+        parameters { vector[3] x; }
+        model {
+          vector[150] h = x[1] * y[1];
+          for (t in 2:150) h[t] += 0.7 * x[2] * (h[t - 1] - x[3]);
+          y[2] ~ logistic(h, 6);
+          for (series in 1:2) {
+            real error = x[series];
+            for (t in 2:150) {
+              error = y[series, t] - x[3] * y[series, t - 1] - 0.6 * x[1] * error;
+              error ~ normal(0, 5);
+            }
+          }
+        }";
+    Setting::new(program).assert_agrees(&tiled(device, 8, 16), Precision::Single);
 }
 
 fn bands_add_up_in_each_precision(device: &Device) {
@@ -70,7 +91,7 @@ fn dropped_bands_are_noticed(device: &Device) {
 fn wide_products_in_blocks(device: &Device) {
     let limits = Some(Limits { binding_bytes: 20_000, ..Limits::WEB });
     for options in [banded(3), Options { limits, bands: None, ..banded(0) }] {
-        Setting::new(WIDE).assert_agrees(&reopen(device, &options), Precision::Single);
+        Setting::new(&wide(71)).assert_agrees(&reopen(device, &options), Precision::Single);
     }
 }
 
@@ -81,7 +102,7 @@ fn matrices_are_used_only_where_they_are_accurate(device: &Device) {
     let device = reopen(device, &Options { tile, on_matrices: true, ..banded(2) });
     let faint = "transformed data { matrix[200, 20] X; for (n in 1:200) for (k in 1:20) X[n, k] = normal_rng(0, 1e9); }
                  parameters { vector[20] b; } model { b ~ std_normal(); X[:, 1] ~ logistic(X * b, 2e9); }";
-    for (program, is_accurate) in [(WIDE.replace("71", "37").as_str(), true), (faint, false)] {
+    for (program, is_accurate) in [(wide(37).as_str(), true), (faint, false)] {
         let setting = Setting::new(program);
         let mut gpu = block_on(Gpu::new(&device, &setting.model, Precision::Single)).unwrap();
         let (error, what) = setting.worst_error(&setting.record(&mut gpu));
