@@ -7,6 +7,8 @@ mod command;
 mod compiler;
 mod cpu;
 mod data;
+#[cfg(unix)]
+mod examples;
 mod functions;
 mod language;
 mod portable;

@@ -54,7 +54,7 @@ fn assert_all_translate(models: &[(String, Model)]) {
 #[test]
 fn portable_shaders_of_the_examples_translate() {
     let folders = std::fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path());
-    let models = folders.filter(|folder| folder.join("model.stan").exists()).map(|folder| {
+    let models = folders.filter(|folder| folder.join("data.json").exists()).map(|folder| {
         let program = check(&mut Sources::read(folder.join("model.stan")).unwrap()).unwrap();
         let model = Compiler::new(&program, &Data::read(folder.join("data.json")).unwrap(), 1).unwrap().model();
         (format!("example_{}", folder.file_name().unwrap().display()), model.unwrap())
