@@ -63,12 +63,7 @@ impl Destination {
 
     fn swap(&self, new: &Path, old: &Path) -> Result<()> {
         if self.is_occupied()? {
-            // The old files are given up only for new ones that a power cut would not lose.
-            walk(new, &mut |path| {
-                if path.is_file() { fs::File::options().append(true).open(path)?.sync_all() } else { Ok(()) }
-            })
-            .and_then(|()| fs::rename(&self.path, old))
-            .map_err(|cause| self.failure(cause))?;
+            fs::rename(&self.path, old).map_err(|cause| self.failure(cause))?;
         } else if self.path.exists() {
             fs::remove_dir(&self.path).map_err(|cause| self.failure(cause))?;
         }
