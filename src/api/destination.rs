@@ -62,6 +62,10 @@ impl Destination {
     }
 
     fn swap(&self, new: &Path, old: &Path) -> Result<()> {
+        // A private folder stays private.
+        if let Some(existing) = fs::metadata(&self.path).ok().filter(fs::Metadata::is_dir) {
+            fs::set_permissions(new, existing.permissions()).map_err(|cause| self.failure(cause))?;
+        }
         if self.is_occupied()? {
             fs::rename(&self.path, old).map_err(|cause| self.failure(cause))?;
         } else if self.path.exists() {
