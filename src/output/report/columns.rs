@@ -96,6 +96,8 @@ fn sources(fit: &Fit) -> (Vec<Source<'_>>, usize) {
         let (variable, (count, is_turned)) = (variables[at], across(variables[at]));
         let (name, rows) = (&variable.name, variable.values.len() / count);
         let header = headers(variable).and_then(|headers| headers.get(column).cloned());
+        // On an axis, a header such as `10` would pass for a tick.
+        let header = header.map(|it| if it.parse::<f64>().is_ok() { format!("{name}: {it}") } else { it });
         let name = header.unwrap_or_else(|| match variable.sizes.len() {
             1 => name.clone(),
             _ => fit.labels().labelled(&format!("{name}[{}{}]", if is_turned { "" } else { ":," }, column + 1)),
@@ -163,7 +165,7 @@ impl<'a> Column<'a> {
                 [Span::new(x, x + 0.93 * step), Span::new(0.0, if y > 0.0 { y.max(least) } else { y })]
             };
             let shape = Shape::Boxes(counts.iter().map(bar).collect());
-            (Axis::new(all, false), counts, shape)
+            (Axis::new(Span::new(all.low, edge(BINS).min(all.high + step)), false), counts, shape)
         };
         let y = Axis::tight(Span::new(0.0, 1.06 * peak([&counts])), false).counting();
         let mut chart = Chart::new(&self.source.name, x, y).height(110.0);

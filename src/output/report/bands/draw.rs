@@ -15,6 +15,8 @@ const CHARTS: usize = 24;
 /// The most places along the curves, and the most dots, of one layer.
 const PLACES: usize = 1200;
 const DOTS: usize = 3000;
+/// A line of known values has a dot at each if they are no more than this.
+const DOTTED: usize = 20;
 const DEFAULT_EDGES: [f64; 4] = [0.05, 0.25, 0.75, 0.95];
 
 /// One group of one layer, ready to draw.
@@ -183,7 +185,11 @@ impl Scene<'_> {
             for piece in pieces.iter().filter(|piece| piece.kind == kind) {
                 let points = piece.rows.iter().map(|(x, at)| [*x, at[0]]).collect();
                 let shape = if kind == Kind::Points { Shape::Dots(points) } else { Shape::Lines(vec![points]) };
-                chart.draw(shape, self.pen(piece.layer, piece.group));
+                let pen = self.pen(piece.layer, piece.group);
+                chart.draw(shape, pen);
+                if kind == Kind::Bands && piece.rows.len() <= DOTTED && piece.rows.iter().all(|row| row.1.len() == 1) {
+                    chart.draw(Shape::Dots(piece.rows.iter().map(|(x, at)| [*x, at[0]]).collect()), pen.width(5.0));
+                }
             }
         }
         chart
