@@ -73,7 +73,7 @@ fn trajectories_follow_the_oscillator_in_closed_form() {
         block_on(cpu.place(&metric, &positions)).unwrap();
         let step_sizes: Vec<f64> = (1..=CHAINS).map(|chain| chain as f64 / 30.0).collect();
         let proposals = block_on(cpu.propose(&Trajectory { step_sizes: &step_sizes, steps: 9, key: 5 })).unwrap();
-        let ends = block_on(cpu.proposed_positions(&cpu.all_chains())).unwrap();
+        let ends = block_on(cpu.proposed_positions(&Vec::from_iter(0..CHAINS))).unwrap();
         for (chain, step) in step_sizes.iter().enumerate() {
             let (angle, squeeze) = (9.0 * (1.0 - step * step / 2.0).acos(), (1.0 - step * step / 4.0).sqrt());
             let (start, momentum) = (starts.column(chain), momenta.column(chain));
@@ -109,7 +109,7 @@ fn a_failed_check_spoils_only_its_own_chain() {
     block_on(cpu.place(&Metric::identity(1), &DMatrix::zeros(1, CHAINS))).unwrap();
     for steps in [1, 2] {
         let proposals = block_on(cpu.propose(&Trajectory { step_sizes: &[1.0; CHAINS], steps, key: 8 })).unwrap();
-        let ends = block_on(cpu.proposed_positions(&cpu.all_chains())).unwrap();
+        let ends = block_on(cpu.proposed_positions(&Vec::from_iter(0..CHAINS))).unwrap();
         assert!(ends.max() > 1.0);
         for ((proposal, momentum), end) in proposals.iter().zip(&normals(8, 1, CHAINS)).zip(&ends) {
             assert!((end - momentum).abs() < 1e-12, "with this step, the first two positions are both the momentum");
