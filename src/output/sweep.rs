@@ -190,7 +190,7 @@ impl SweepReport<'_> {
             Stable::Nowhere => "none".to_owned(),
         };
         let figure = |number: f64| if number < 100.0 { rounded(number, -2) } else { significant(number, 3) };
-        let line = |Movement { quantity, shift, spread, stable }: &Movement| {
+        let line = |Movement { quantity, shift, spread, stable, .. }: &Movement| {
             let figures = [labels.labelled(&quantity.name), figure(*shift), figure(*spread)];
             Line::Cells(figures.into_iter().chain(stable.iter().map(range)).collect())
         };
@@ -199,16 +199,20 @@ impl SweepReport<'_> {
         lines.extend(
             (count < ranking.len()).then(|| Line::Text(format!("  ... {} more", grouped(ranking.len() - count)))),
         );
-        let mut legend =
-            "shift is the range of the posterior mean in posterior sds, and sd ratio the greatest sd over \
-                          the least, among the settings that pass their checks."
-                .to_owned();
-        if !names.is_empty() {
-            let percent = 100.0 * TOLERANCE;
-            legend += &format!(
-                " Where it is stable, the mean moves by under {TOLERANCE} sd, and the sd by under {percent}%."
-            );
-        }
+        let answer = match ranking.iter().filter(|movement| movement.moves).count() {
+            0 => "The settings make little difference: no variable moves.".to_owned(),
+            moving => format!(
+                "The settings matter, for {} of {}.",
+                grouped(moving),
+                counted(ranking.len(), "variable", "variables")
+            ),
+        };
+        let legend = format!(
+            "{answer} Among the settings that pass their checks, shift is the range of the posterior mean in \
+             posterior sds, and sd ratio the greatest sd over the least. A variable is stable while its mean moves by \
+             under {TOLERANCE} sd, and its sd by under {}%.",
+            100.0 * TOLERANCE
+        );
         (columns, lines, legend)
     }
 
@@ -252,7 +256,7 @@ impl SweepReport<'_> {
         json
     }
 
-    fn movement_json(&self, Movement { quantity, shift, spread, stable }: &Movement) -> Value {
+    fn movement_json(&self, Movement { quantity, shift, spread, moves, stable }: &Movement) -> Value {
         let range = |(name, stable): (usize, &Stable)| {
             let values = || self.sweep.settings.iter().map(|setting| setting.values[name]);
             match *stable {
@@ -262,7 +266,7 @@ impl SweepReport<'_> {
             }
         };
         let stable = self.by_name(stable.iter().enumerate().map(range));
-        json!({"variable": quantity.name, "shift": shift, "sd_ratio": spread, "stable": stable})
+        json!({"variable": quantity.name, "shift": shift, "sd_ratio": spread, "moves": moves, "stable": stable})
     }
 }
 

@@ -48,7 +48,7 @@ pub fn chains(options: &Options, dimension: usize, step_work: f64, gpu: Option<A
 
 /// The chains of the search. More starts find more modes, so a cheap model gets more than it will keep.
 pub fn search_chains(kept: usize, step_work: f64, gpu: Option<AdapterKind>) -> usize {
-    let affordable = if gpu.is_none() { (5e5 / step_work) as usize / LANES * LANES } else { 0 };
+    let affordable = if gpu == Some(AdapterKind::Software) { 0 } else { (5e5 / step_work) as usize / LANES * LANES };
     kept.max(affordable.min(256)).clamp(FEWEST_WARMUP_CHAINS, 512)
 }
 

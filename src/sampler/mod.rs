@@ -42,7 +42,7 @@ mod warmup;
 
 pub use self::auto::Choice;
 pub use self::budget::check_room;
-pub use self::crowd::{choose_for_sweep, sample_as, sweep_chains};
+pub use self::crowd::{Crowding, choose_for_sweep, sample_as};
 pub use self::density::density;
 use self::device::Hardware;
 use self::fit::Fit;

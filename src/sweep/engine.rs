@@ -93,6 +93,16 @@ impl<'a> Engine<'a> {
         Ok(Selection::of(model.variables().iter().filter(is_kept).map(|variable| variable.elements.clone())))
     }
 
+    /// The settings of the whole sweep for each compiled model, given the names that each family leaves open.
+    pub fn sharing(&self, open: &[Vec<bool>]) -> usize {
+        let settings = &self.plan.settings;
+        let models = |(family, open): (&Family, &Vec<bool>)| {
+            let keys = (0..settings.count()).map(|position| family.draft.key(&settings.values(position), open));
+            keys.collect::<FxHashSet<_>>().len()
+        };
+        self.planned().div_ceil(self.families.iter().zip(open).map(models).sum())
+    }
+
     /// The sweep with no setting finished.
     pub fn begin(&self) -> Sweep {
         let files = self.program.sources().files();
@@ -139,7 +149,8 @@ impl<'a> Engine<'a> {
 
     async fn fit(&self, mut left: Vec<usize>, threads: Threads, ledger: &mut Ledger<'_>) -> Result<()> {
         let model = self.families[0].probe.compiled();
-        let choice = sampler::choose_for_sweep(model, self.options, self.planned(), self.least_models()).await?;
+        let openable: Vec<_> = self.families.iter().map(|family| family.draft.openable()).collect();
+        let choice = sampler::choose_for_sweep(model, self.options, self.sharing(&openable)).await?;
         let (mut device, reason) = match choice {
             Choice::Cpu { reason, .. } => {
                 return self.pass(Venue::Cpu { reason }, &left, threads, ledger).await.map(drop);
@@ -198,7 +209,7 @@ impl<'a> Engine<'a> {
                 Event::Iteration => ledger.tell(),
                 Event::Finished(setting) if fatal.is_ok() => fatal = ledger.add(*setting),
                 Event::Finished(_) => {}
-                Event::Unsaved(error) => fatal = Err(error),
+                Event::Fatal(error) => fatal = Err(error),
                 Event::Failed(number, error) => failed.push((number, error)),
             }
             if fatal.is_err() {
@@ -208,17 +219,6 @@ impl<'a> Engine<'a> {
         pass.run(threads, &mut handle).await?;
         failed.sort_by_key(|&(number, _)| number);
         fatal.map(|()| failed)
-    }
-
-    /// How many models the whole sweep has to compile.
-    fn least_models(&self) -> usize {
-        let settings = &self.plan.settings;
-        let count = |Family { draft, .. }: &Family| {
-            let open = draft.openable();
-            let keys = (0..settings.count()).map(|position| draft.key(&settings.values(position), &open));
-            keys.collect::<FxHashSet<_>>().len()
-        };
-        self.families.iter().map(count).sum()
     }
 
     fn identity(&self, program: &[(String, String)]) -> Identity {

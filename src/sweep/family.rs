@@ -14,6 +14,8 @@ use crate::stan::tree::VariableId;
 
 /// An error that this many settings from all over a sweep have in common is taken to be that of them all.
 const TELLING_FAILURES: usize = 16;
+/// If this many fail in different ways, the rest are not tried either.
+const MOST_FAILURES: usize = 256;
 /// How many times dearer a gradient may become through leaving names open, besides a device's slack.
 const DEARER: f64 = 1.5;
 
@@ -83,7 +85,8 @@ impl Draft {
     pub fn probe(self, settings: &Settings) -> Result<Family> {
         let count = settings.count();
         // Steps of about the golden ratio reach every setting, and soon reach all parts of a grid.
-        let is_coprime = |step: &usize| (2..=*step).all(|factor| step % factor != 0 || !count.is_multiple_of(factor));
+        let is_coprime =
+            |step: &usize| (2..=*step).all(|factor| !step.is_multiple_of(factor) || !count.is_multiple_of(factor));
         let step = (count * 618 / 1000 + 1..).find(is_coprime).unwrap_or(1);
         let (mut position, mut errors) = (count / 2, Vec::<crate::Error>::new());
         loop {
@@ -92,11 +95,15 @@ impl Draft {
                 Ok(probe) => return Ok(Family { draft: self, probe, probe_values }),
                 Err(error) => errors.push(error),
             }
-            let is_common = || errors.iter().all(|error| error.message() == errors[0].message());
-            if errors.len() == count || (errors.len() == TELLING_FAILURES && is_common()) {
-                let is_common = is_common();
+            let is_common = errors.iter().all(|error| error.message() == errors[0].message());
+            if errors.len() == count.min(if is_common { TELLING_FAILURES } else { MOST_FAILURES }) {
+                let others = if errors.len() == count { "" } else { " that was tried" };
                 let error = errors.swap_remove(0);
-                return Err(if is_common { error } else { error.note("every other setting fails too") });
+                return Err(if is_common {
+                    error
+                } else {
+                    error.note(format!("every other setting{others} fails too"))
+                });
             }
             position = (position + step) % count;
         }

@@ -147,7 +147,8 @@ impl Folder {
 
     /// Removes a file of another sweep, and the draws of its settings.
     fn discard(&self, path: &Path, part: &Sweep) -> io::Result<()> {
-        let draws = part.settings.iter().map(|setting| fs::remove_dir_all(self.draws_of(setting.number)));
+        let numbers = (1..=part.planned).filter(|&number| part.asks_for(number));
+        let draws = numbers.map(|number| fs::remove_dir_all(self.draws_of(number)));
         let is_fault =
             |removal: &io::Result<()>| removal.as_ref().is_err_and(|it| it.kind() != io::ErrorKind::NotFound);
         draws.chain(std::iter::once_with(|| fs::remove_file(path))).find(is_fault).unwrap_or(Ok(()))

@@ -13,7 +13,7 @@ use crate::api::{Error, Fit, Result, Selection};
 use crate::backend::gpu::{self, Crowd};
 use crate::diagnostics::Cause;
 use crate::error::{self, ErrorKind};
-use crate::sampler::{self, Device, DeviceKind, DeviceUsed, Options, Run, Transition};
+use crate::sampler::{self, Crowding, Device, DeviceKind, DeviceUsed, Options, Run, Transition};
 
 /// The bytes that the fits in progress may take.
 const MEMORY: f64 = if cfg!(target_family = "wasm") { 1e9 } else { 4e9 };
@@ -41,8 +41,8 @@ pub enum Event {
     Finished(Box<Setting>),
     /// The GPU could not fit the setting of this number.
     Failed(usize, Error),
-    /// A setting's draws could not be saved.
-    Unsaved(Error),
+    /// The host failed, as when it cannot save a setting's draws.
+    Fatal(Error),
 }
 
 pub struct Pass<'a> {
@@ -52,12 +52,13 @@ pub struct Pass<'a> {
     open: Vec<Vec<bool>>,
     /// Those of each fit, but for its seed and its start.
     options: Options,
-    /// The chains that a GPU runs at once.
-    crowding: usize,
+    /// The most fits to have in progress.
+    at_once: usize,
+    /// The chains that a GPU's kernels are tiled for.
+    round: usize,
     cores: usize,
     /// The settings of a group are together, so that few compiled models are alive at once.
     queue: Mutex<VecDeque<Task>>,
-    groups: usize,
 }
 
 struct Task {
@@ -78,18 +79,19 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<'a> Pass<'a> {
     pub fn new(engine: &'a Engine<'a>, venue: Venue, numbers: &[usize]) -> Self {
-        let options = Options { adapter: None, gpu: None, device: Device::Cpu, ..engine.options.clone() };
-        let (options, crowding, slack) = match &venue {
-            Venue::Cpu { .. } => (options, 0, CPU_SLACK),
-            Venue::Gpu { device, .. } => {
-                let model = engine.families[0].probe.compiled();
-                let [each, all] = sampler::sweep_chains(model, &options, engine.planned(), device.adapter().kind);
-                (Options { device: Device::Gpu, chains: Some(each), ..options }, all, GPU_SLACK)
-            }
-        };
-        let (open, compiled): (_, Vec<_>) = engine.families.iter().map(|family| family.open(slack)).unzip();
-        let (cores, queue) = (rayon::current_num_threads(), Mutex::default());
-        let mut pass = Self { engine, venue, open, options, crowding, cores, queue, groups: 0 };
+        let slack = if matches!(venue, Venue::Gpu { .. }) { GPU_SLACK } else { CPU_SLACK };
+        let (open, compiled): (Vec<_>, _) = engine.families.iter().map(|family| family.open(slack)).unzip();
+        let mut options = Options { adapter: None, gpu: None, device: Device::Cpu, ..engine.options.clone() };
+        let (sharing, cores) = (engine.sharing(&open), rayon::current_num_threads());
+        let room = (MEMORY / bytes_each(engine, sharing)).max(1.0) as usize;
+        let (mut at_once, mut round) = (room, 0);
+        if let Venue::Gpu { device, losses, .. } = &venue {
+            let (model, kind) = (engine.families[0].probe.compiled(), device.adapter().kind);
+            let crowding = Crowding::of(model, &options, sharing.min(room), kind);
+            (options.device, options.chains) = (Device::Gpu, Some(crowding.chains));
+            (at_once, round) = ((crowding.fits.min(room) >> (2 * losses)).max(1), crowding.round);
+        }
+        let mut pass = Self { engine, venue, open, options, at_once, round, cores, queue: Mutex::default() };
         pass.enqueue(numbers, compiled);
         pass
     }
@@ -110,17 +112,13 @@ impl<'a> Pass<'a> {
             tasks.push((*order, Task { number, group: Arc::clone(group) }));
         }
         tasks.sort_by_key(|&(order, _)| order);
-        (self.groups, self.queue) = (groups.len(), Mutex::new(tasks.into_iter().map(|(_, task)| task).collect()));
+        self.queue = Mutex::new(tasks.into_iter().map(|(_, task)| task).collect());
     }
 
     pub async fn run(&self, threads: Threads, handle: &mut dyn FnMut(Event)) -> Result<()> {
-        let (count, cores) = (lock(&self.queue).len(), if threads == Threads::Own { self.cores } else { 1 });
-        let filling = match self.venue {
-            Venue::Cpu { .. } => cores,
-            Venue::Gpu { losses, .. } => (self.crowding / self.options.chains.unwrap_or(1)) >> (2 * losses),
-        };
-        let at_once = filling.min((MEMORY / self.bytes_each(count)) as usize).min(count).max(1);
-        let workers = cores.min(at_once);
+        let at_once = self.at_once.min(lock(&self.queue).len()).max(1);
+        let workers = if threads == Threads::Own { self.cores.min(at_once) } else { 1 };
+        // A fit on the CPU never waits, so there a worker has one at a time.
         let work = async |emit: &dyn Fn(Event)| {
             workers::at_once(at_once.div_ceil(workers), || self.next().map(|task| self.attend(task, emit))).await;
         };
@@ -136,20 +134,9 @@ impl<'a> Pass<'a> {
         lock(&self.queue).pop_front().filter(|_| !self.options.cancel.is_cancelled())
     }
 
-    /// Roughly what one of `count` fits takes: its draws, its summarised variables, and its share of compiled data.
-    fn bytes_each(&self, count: usize) -> f64 {
-        let (Options { chains, draws, .. }, probe) = (&self.options, &self.engine.families[0].probe);
-        let draws =
-            draws.map_or(3.0 * self.options.required_ess() as f64, |it| it as f64 * chains.unwrap_or(64) as f64);
-        let rows = self.engine.select(probe).map_or(0, |selection| selection.len());
-        let data: usize = probe.data_variables().iter().map(|variable| variable.values.len()).sum();
-        let numbers = draws * (2 * probe.dimension() + 8) as f64 + (draws * rows as f64).min(2f64.powi(28));
-        8.0 * (numbers + 3.0 * data as f64 * (self.groups as f64 / count as f64).min(1.0))
-    }
-
     fn group(&self, shared: Shared) -> Arc<Group> {
         let Venue::Gpu { device, .. } = &self.venue else { return Arc::new(Group { shared, crowd: None }) };
-        let crowd = Crowd::new(device, &shared.model, self.crowding, self.options.cancel.flag());
+        let crowd = Crowd::new(device, &shared.model, self.round, self.options.cancel.flag());
         Arc::new(Group { shared, crowd: Some(Arc::new(crowd)) })
     }
 
@@ -158,15 +145,17 @@ impl<'a> Pass<'a> {
         let mut setting = self.engine.setting(task.number);
         let on_gpu = matches!(self.venue, Venue::Gpu { .. });
         let fit = match self.fit(&task, &setting, emit).await {
-            Err(error) if on_gpu && error.kind() == ErrorKind::Device => {
+            // Whatever went wrong may have come from being cut short.
+            fit if self.options.cancel.is_cancelled() && !fit.as_ref().is_ok_and(Fit::converged) => return,
+            Err(error) if !on_gpu && error.kind() == ErrorKind::Device => return emit(Event::Fatal(error)),
+            Err(error) if error.kind() == ErrorKind::Device => {
                 let numbers = self.abandon().into_iter().chain([task.number]);
                 return numbers.for_each(|number| emit(Event::Failed(number, error.clone())));
             }
             Err(error) if on_gpu && error.kind() == ErrorKind::Unsupported => {
                 return emit(Event::Failed(task.number, error));
             }
-            Ok(fit) if has(&fit, Cause::Interrupted) => return,
-            Ok(fit) if has(&fit, Cause::Precision) && self.engine.options.device == Device::Auto => {
+            Ok(fit) if is_imprecise(&fit) && self.engine.options.device == Device::Auto => {
                 return emit(Event::Failed(task.number, error::Error::usage("no precision was enough").into()));
             }
             other => other,
@@ -174,7 +163,7 @@ impl<'a> Pass<'a> {
         match fit.and_then(|fit| Ok((self.summarise(&fit, &mut setting)?, fit))) {
             Ok((selection, fit)) => {
                 if let Some(Err(error)) = self.engine.keep_fit.map(|keep| keep(setting.number, &fit, &selection)) {
-                    return emit(Event::Unsaved(error));
+                    return emit(Event::Fatal(error));
                 }
             }
             Err(error) => setting.problems.push(self.explain(&setting, error)),
@@ -237,6 +226,17 @@ impl<'a> Pass<'a> {
     }
 }
 
-fn has(fit: &Fit, cause: Cause) -> bool {
-    fit.problems().iter().any(|problem| problem.cause == cause)
+/// Roughly what a fit takes: its draws, its summarised variables, and its part of a model that `sharing` settings have.
+fn bytes_each(engine: &Engine<'_>, sharing: usize) -> f64 {
+    let (options, probe) = (engine.options, &engine.families[0].probe);
+    let fixed = |draws: usize| draws as f64 * options.chains.unwrap_or(64) as f64;
+    let draws = options.draws.map_or(3.0 * options.required_ess() as f64, fixed);
+    let rows = engine.select(probe).map_or(0, |selection| selection.len());
+    let data: usize = probe.data_variables().iter().map(|variable| variable.values.len()).sum();
+    let numbers = draws * (2 * probe.dimension() + 8) as f64 + (draws * rows as f64).min(2f64.powi(28));
+    8.0 * (numbers + 3.0 * data as f64 / sharing as f64)
+}
+
+fn is_imprecise(fit: &Fit) -> bool {
+    fit.problems().iter().any(|problem| problem.cause == Cause::Precision)
 }

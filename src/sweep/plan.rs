@@ -66,7 +66,9 @@ impl Plan {
         let mut families = vec![Vec::new()];
         for (_, priors) in &alternatives {
             within_limit(families.len() * self.settings.count(), priors.len())?;
-            let extend = |family: Vec<String>| priors.iter().map(move |prior| [&family[..], &[prior.clone()]].concat());
+            let extend = |family: Vec<String>| {
+                priors.iter().map(move |prior| [&family[..], std::slice::from_ref(prior)].concat())
+            };
             families = families.into_iter().flat_map(extend).collect();
         }
         if families.len() == 1 && self.settings.names().is_empty() {

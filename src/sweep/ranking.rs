@@ -22,6 +22,8 @@ pub struct Movement {
     pub shift: f64,
     /// Its greatest sd over its least.
     pub spread: f64,
+    /// Whether its mean or its sd changes by more than the [`TOLERANCE`], and more than chance explains.
+    pub moves: bool,
     /// One for each of [`Sweep::names`].
     pub stable: Vec<Stable>,
 }
@@ -57,7 +59,8 @@ struct Axis {
 }
 
 impl Sweep {
-    /// Each number that has a spread in two or more settings that pass their checks, from the greatest shift down.
+    /// Each number that has a spread in two or more settings that pass their checks. Those that move come first,
+    /// from the greatest shift down.
     ///
     /// Where tails are too heavy for a mean and an sd, those of the normal with the same outer quantiles stand in.
     pub fn ranking(&self) -> Vec<Movement> {
@@ -79,7 +82,7 @@ impl Sweep {
             Movement::of(quantity, &shapes, &axes)
         };
         let mut ranking: Vec<Movement> = found.into_par_iter().filter_map(movement).collect();
-        ranking.sort_by(|a, b| b.shift.total_cmp(&a.shift));
+        ranking.sort_by(|a, b| b.moves.cmp(&a.moves).then(b.shift.total_cmp(&a.shift)));
         ranking
     }
 }
@@ -98,6 +101,7 @@ impl Movement {
             quantity: Arc::clone(quantity),
             shift: (centres[last] - centres[0]) / typical,
             spread: sds[last] / sds[0],
+            moves: !shapes.iter().flatten().copied().map(Near::of).fold(Near::ANY, Near::and).exists(),
             stable: axes.iter().map(|axis| axis.stable(shapes)).collect(),
         })
     }

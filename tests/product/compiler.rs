@@ -2,8 +2,9 @@
 
 use manychain::backend::cpu::{Evaluator, Runner};
 use manychain::ir::{self, Model, Stmt};
-use manychain::lower::Compiler;
+use manychain::lower::{Compiler, Influence};
 use manychain::passes::Effort;
+use manychain::stan::tree::VariableId;
 use manychain::stan::{self, Sources};
 use manychain::{DMatrix, Data};
 use rayon::prelude::*;
@@ -66,6 +67,28 @@ fn optimising_and_differentiating_keep_the_meaning_of_random_programs() {
         let gradient = compile(&text, &random_programs::data(), Effort::Full).gradient;
         panic!("seed {seed}\n{text}\n{:?}\n{gradient}", check_random_program(&text));
     }
+}
+
+/// The real data are compiled open, at other values than they then take.
+#[test]
+fn leaving_data_open_keeps_the_meaning_of_random_programs() {
+    let count = std::env::var("PROGRAMS").map_or(40, |count| count.parse().unwrap());
+    (0..count).into_par_iter().for_each(|seed| {
+        let (text, data) = (random_programs::program(seed), random_programs::data());
+        let program = stan::check(&mut Sources::new("model.stan", &text)).unwrap();
+        let is_real = |variable: &VariableId| ["x", "X"].contains(&&*program.variables[variable.0 as usize].name);
+        let reals: Vec<_> = program.data.iter().map(|declaration| declaration.variable).filter(is_real).collect();
+        let influence = Influence::of(&program, &reals);
+        let other = Compiler::new(&program, &data.clone().with("x", [0.0; 50]).with("X", [[1.0; 5]; 50]), 1).unwrap();
+        let setting = other.changed(&influence, &data, 1).unwrap().setting(&influence);
+        let open = other.opened(&influence).model().unwrap().at_setting(&setting.into());
+        let (alone, point) = (compile(&text, &data, Effort::Full), random_programs::position(seed));
+        let figures = |model: &Model| {
+            let rise = evaluate(&model.value, &point).0 - evaluate(&model.value, &random_programs::position(99)).0;
+            [vec![rise], evaluate(&model.gradient, &point).1].concat()
+        };
+        assert_eq!(agree("density and gradient", &figures(&open), &figures(&alone), 1e-9), Ok(()), "{text}");
+    });
 }
 
 /// The most elements in any array that a chain keeps.

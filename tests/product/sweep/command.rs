@@ -28,7 +28,13 @@ fn each_format_has_every_setting_in_the_order_asked() {
     assert_eq!((&*starts[0], &starts[1..]), ("setting,s,converged,variable", &rows.map(String::from)[..]));
 
     let table = run("table").out;
-    let phrases = ["3 settings", "What moves most", "stable for s", "Setting 3 (s = -1)", "must be at least 0"];
+    let phrases = [
+        "3 settings",
+        "The settings matter, for 1 of 2 variables",
+        "stable for s",
+        "Setting 3 (s = -1)",
+        "must be at least 0",
+    ];
     assert!(phrases.iter().all(|phrase| table.contains(phrase)), "{table}");
 }
 

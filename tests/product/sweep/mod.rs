@@ -121,7 +121,7 @@ fn the_ranking_finds_what_moves_and_where_it_holds_still() {
     );
     // The means run from 0 to 2, and the median sd is midway between those at 1 and at 10.
     assert!((moved.shift / (2.0 / 0.851) - 1.0).abs() < 0.1 && (moved.spread / 100.0 - 1.0).abs() < 0.15, "{moved:?}");
-    assert!(still.shift < 0.2 && still.stable == [Stable::Throughout; 2], "{still:?}");
+    assert!(moved.moves && !still.moves && still.shift < 0.2 && still.stable == [Stable::Throughout; 2], "{still:?}");
 }
 
 #[test]
