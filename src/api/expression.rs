@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 use super::draws::{Block, Source, whole};
 use super::{Draws, Error, Fit, Model, Result, Selection, batch_length};
 use crate::backend::cpu::Runner;
-use crate::data::{DataVariable, Labels};
+use crate::data::{DataVariable, Labels, outside_quotes};
 use crate::error::{self, ErrorKind};
 use crate::ir::Variable;
 use crate::lower::{self, Derived};
@@ -99,11 +99,19 @@ fn is_in_name(letter: char) -> bool {
 
 /// The formula with indexes in place of labels.
 fn indexed(formula: &str, labels: &Labels) -> String {
-    let index = |part: &str| {
-        let before = part.rfind('[').map_or(part, |bracket| part[..bracket].trim_end_matches(is_in_name));
-        before.to_owned() + &labels.indexed(&part[before.len()..])
-    };
-    formula.split_inclusive(']').map(index).collect()
+    let (mut indexed, mut start, mut is_bare) = (String::new(), None, outside_quotes());
+    for letter in formula.chars() {
+        let bare = is_bare(letter).then_some(letter);
+        if bare == Some('[') {
+            start = Some(indexed.trim_end_matches(is_in_name).len());
+        }
+        indexed.push(letter);
+        if let Some(start) = start.take_if(|_| bare == Some(']')) {
+            let element = indexed.split_off(start);
+            indexed += &labels.indexed(&element);
+        }
+    }
+    indexed
 }
 
 struct Evaluation {

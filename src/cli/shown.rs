@@ -2,6 +2,7 @@
 
 use clap::Args;
 
+use crate::data::outside_quotes;
 use crate::{DEFAULT_QUANTILES, ReportOptions, Result, Selection};
 
 #[derive(Args)]
@@ -52,9 +53,11 @@ impl Shown {
 
 /// Splits at the commas outside brackets.
 fn names(text: &str) -> Result<Names, &'static str> {
-    let mut inside = false;
+    let (mut inside, mut is_bare) = (false, outside_quotes());
     let names = text.split(|letter| {
-        inside = (inside || letter == '[') && letter != ']';
+        if is_bare(letter) {
+            inside = (inside || letter == '[') && letter != ']';
+        }
         letter == ',' && !inside
     });
     let names: Vec<String> = names.map(|name| name.trim().to_owned()).collect();

@@ -22,6 +22,7 @@ use nalgebra::DMatrix;
 
 use self::array::{Array, Builder, Elements};
 pub use self::array::{Values, element_name};
+pub(crate) use self::labels::outside_quotes;
 pub use self::labels::{Dimension, Labels};
 pub use self::table::{Column, DecimalMark, Table};
 pub use self::variable::DataVariable;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 
+use rustc_hash::FxHashSet;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -13,6 +14,7 @@ use super::priors::Findings;
 use super::{Report, csv_number, device_json, device_line, strings, summaries};
 use crate::api::{Correlation, DEFAULT_QUANTILES, Draws, Fit, Result, Selection, Sensitivity, Summaries};
 use crate::diagnostics::Character;
+use crate::error::Error;
 use crate::ir::Variable;
 use crate::sampler::{Run, Sampler};
 
@@ -57,6 +59,10 @@ impl Fit {
     /// How the fit ran, its summaries, its strong correlations and its verdict.
     pub fn overview<'a>(&'a self, view: View<'a>) -> Result<Overview<'a>> {
         let View { selection, expressions, probabilities, hdi, short } = view;
+        let mut names = FxHashSet::default();
+        if let Some(repeated) = expressions.iter().flat_map(Draws::variables).find(|it| !names.insert(&it.name)) {
+            return Err(Error::usage(format!("two expressions are named `{}`", repeated.name)).into());
+        }
         let abridged = (short && selection.is_none()).then(|| summaries::abridged(self));
         let selection = selection.as_ref().unwrap_or(self.posterior().held());
         let mut summaries =

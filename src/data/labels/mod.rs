@@ -80,17 +80,23 @@ impl Labels {
     fn respelled(&self, name: &str, respell: impl Fn(&[String], &str) -> Option<String>) -> String {
         let parts = name.trim().strip_suffix(']').and_then(|rest| rest.split_once('['));
         let Some((variable, indexes)) = parts else { return name.to_owned() };
-        let (mut quoted, mut escaped) = (false, false);
-        let indexes = indexes.split(|letter| {
-            quoted ^= letter == '"' && !escaped;
-            escaped = letter == '\\' && !escaped;
-            letter == ',' && !quoted
-        });
+        let mut is_bare = outside_quotes();
+        let indexes = indexes.split(|letter| is_bare(letter) && letter == ',');
         let indexes = indexes.enumerate().map(|(dimension, index)| {
             let labels = self.along(variable, dimension);
             labels.and_then(|labels| respell(labels, index.trim())).unwrap_or_else(|| index.to_owned())
         });
         format!("{variable}[{}]", indexes.collect::<Vec<_>>().join(","))
+    }
+}
+
+/// Given each letter of a text in turn, tells whether it stands outside the quotes around labels.
+pub(crate) fn outside_quotes() -> impl FnMut(char) -> bool {
+    let (mut quoted, mut escaped) = (false, false);
+    move |letter| {
+        quoted ^= letter == '"' && !escaped;
+        escaped = letter == '\\' && !escaped;
+        !quoted
     }
 }
 
