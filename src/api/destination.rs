@@ -12,7 +12,7 @@ use crate::error;
 pub struct Destination {
     /// As it was given.
     shown: PathBuf,
-    path: PathBuf,
+    target: PathBuf,
     overwrite: bool,
     contents: Contents,
 }
@@ -36,7 +36,7 @@ impl Destination {
         // What a link points at is replaced, not the link.
         let path =
             shown.canonicalize().or_else(|_| std::path::absolute(&shown)).map_err(|cause| unwritable(&shown, cause))?;
-        let destination = Self { shown, path: path.components().collect(), overwrite, contents };
+        let destination = Self { shown, target: path.components().collect(), overwrite, contents };
         destination.is_occupied()?;
         destination.scratch()?;
         Ok(destination)
@@ -63,16 +63,16 @@ impl Destination {
 
     fn swap(&self, new: &Path, old: &Path) -> Result<()> {
         // A private folder stays private.
-        if let Some(existing) = fs::metadata(&self.path).ok().filter(fs::Metadata::is_dir) {
+        if let Some(existing) = fs::metadata(&self.target).ok().filter(fs::Metadata::is_dir) {
             fs::set_permissions(new, existing.permissions()).map_err(|cause| self.failure(cause))?;
         }
         if self.is_occupied()? {
-            fs::rename(&self.path, old).map_err(|cause| self.failure(cause))?;
-        } else if self.path.exists() {
-            fs::remove_dir(&self.path).map_err(|cause| self.failure(cause))?;
+            fs::rename(&self.target, old).map_err(|cause| self.failure(cause))?;
+        } else if self.target.exists() {
+            fs::remove_dir(&self.target).map_err(|cause| self.failure(cause))?;
         }
-        fs::rename(new, &self.path).map_err(|cause| {
-            let _ = fs::rename(old, &self.path);
+        fs::rename(new, &self.target).map_err(|cause| {
+            let _ = fs::rename(old, &self.target);
             self.failure(cause)
         })
     }
@@ -81,7 +81,7 @@ impl Destination {
     fn is_occupied(&self) -> Result<bool> {
         let (shown, noun) = (self.shown.display(), self.contents.noun);
         let refuse = |message: String, note: &str| Err(error::Error::data(message).note(note).into());
-        match fs::symlink_metadata(&self.path) {
+        match fs::symlink_metadata(&self.target) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(false),
             Err(cause) => return Err(self.failure(cause)),
             Ok(found) if !found.is_dir() => {
@@ -89,13 +89,13 @@ impl Destination {
             }
             Ok(_) => {}
         }
-        if std::env::current_dir().and_then(fs::canonicalize).is_ok_and(|current| current.starts_with(&self.path)) {
+        if std::env::current_dir().and_then(fs::canonicalize).is_ok_and(|current| current.starts_with(&self.target)) {
             return refuse(format!("{shown} is the current folder, or holds it"), "name a new folder");
         }
-        if fs::read_dir(&self.path).map_err(|cause| self.failure(cause))?.next().is_none() {
+        if fs::read_dir(&self.target).map_err(|cause| self.failure(cause))?.next().is_none() {
             return Ok(false);
         }
-        let Some(belongs) = (self.contents.recognise)(&self.path) else {
+        let Some(belongs) = (self.contents.recognise)(&self.target) else {
             return refuse(
                 format!("{shown} already exists, and is not {noun}"),
                 "it is never overwritten: choose another name",
@@ -107,8 +107,8 @@ impl Destination {
                 "add --overwrite to replace it, or choose another name",
             );
         }
-        walk(&self.path, &mut |path| {
-            let within = path.strip_prefix(&self.path).unwrap_or(path);
+        walk(&self.target, &mut |path| {
+            let within = path.strip_prefix(&self.target).unwrap_or(path);
             let stranger = || {
                 io::Error::other(format!("it holds {}, which is no part of {noun} and would be lost", within.display()))
             };
@@ -120,7 +120,7 @@ impl Destination {
 
     /// A folder on the same file system, which goes when it is dropped.
     fn scratch(&self) -> Result<Scratch> {
-        let parent = self.path.parent().filter(|parent| parent.is_dir());
+        let parent = self.target.parent().filter(|parent| parent.is_dir());
         let parent = parent.ok_or_else(|| self.failure("the folder that it would be in does not exist"))?;
         Scratch::new(parent).map_err(|cause| self.failure(cause.kind()))
     }

@@ -15,6 +15,7 @@ mod predictive;
 mod prior;
 mod program;
 mod propriety;
+pub(crate) mod saved_names;
 mod scratch;
 mod selection;
 mod sensitivity;

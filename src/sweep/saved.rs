@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::result::{Identity, Quantities};
 use super::{Course, MOST_SETTINGS, Quantity, Setting, Shard, Sweep};
 use crate::api::Result;
+use crate::api::saved_names::{OriginName, PrecisionName};
 use crate::backend::Precision;
 use crate::data::Labels;
 use crate::diagnostics::{Character, Quantile, Summary};
@@ -80,23 +81,6 @@ struct Row {
     figures: [Option<Number>; 6],
     /// Each with its MCSE.
     quantiles: Vec<(Number, Option<Number>)>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Precision", rename_all = "snake_case")]
-enum PrecisionName {
-    Single,
-    WideEnergy,
-    Wide,
-    Double,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Origin", rename_all = "snake_case")]
-enum OriginName {
-    Parameter,
-    TransformedParameter,
-    GeneratedQuantity,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -8,6 +8,7 @@ use crate::api::Changes;
 use crate::api::Fit;
 use crate::api::datasets::Drawn;
 use crate::api::fit::Recipe;
+use crate::api::saved_names::OriginName;
 use crate::data::{DataVariable, Labels};
 use crate::error::Span;
 use crate::ir::{Origin, Variable};
@@ -68,7 +69,7 @@ pub struct GroupRecord {
 #[derive(Serialize, Deserialize)]
 pub struct VariableRecord {
     name: String,
-    #[serde(with = "Block")]
+    #[serde(with = "OriginName")]
     block: Origin,
     integer: bool,
     sizes: Vec<usize>,
@@ -81,14 +82,6 @@ pub struct VariableRecord {
     pub array: Option<String>,
     /// If only a part was saved, the indexes along each dimension, counted from zero.
     pub indexes: Option<Vec<Vec<usize>>>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Origin", rename_all = "snake_case")]
-enum Block {
-    Parameter,
-    TransformedParameter,
-    GeneratedQuantity,
 }
 
 #[derive(Serialize, Deserialize)]

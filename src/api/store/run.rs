@@ -4,6 +4,7 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 use web_time::Duration;
 
+use crate::api::saved_names::PrecisionName;
 use crate::backend::Precision;
 use crate::diagnostics::{Cause, Layout, Problem};
 use crate::sampler::{Device, DeviceKind, DeviceUsed, Effort, Options, Run, Sampler, Transition, Warmup, Work};
@@ -96,15 +97,6 @@ enum DeviceName {
 enum KindName {
     Cpu,
     Gpu,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Precision", rename_all = "snake_case")]
-enum PrecisionName {
-    Single,
-    WideEnergy,
-    Wide,
-    Double,
 }
 
 #[derive(Serialize, Deserialize)]
