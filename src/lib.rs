@@ -65,7 +65,7 @@ pub use self::output::{DeviceTest, Overview, View};
 pub use self::sweep::Sweep;
 #[doc(inline)]
 pub use self::{
-    backend::Precision,
+    backend::{Precision, gpu::keep_gpus_open},
     data::{Column, Data, DataVariable, DecimalMark, Dimension, Labels, Table, Values},
     diagnostics::{Cause, Character, Layout, Problem, Quantile, Summary},
     error::ErrorKind,

@@ -1,6 +1,6 @@
 //! The adapters that this machine has, and the limits that matter to a kernel.
 
-use super::{Matrices, platform};
+use super::{Matrices, kept, platform};
 use crate::error::{Error, Result};
 
 const MATRIX_FEATURES: wgpu::Features =
@@ -43,8 +43,12 @@ pub struct Limits {
 
 /// Every adapter, the best first.
 pub async fn adapters() -> Vec<Adapter> {
+    if let Some(adapters) = kept::adapters() {
+        return adapters;
+    }
     let mut adapters: Vec<_> = platform::adapters().await.into_iter().map(Adapter::new).collect();
     adapters.sort_by_key(|adapter| adapter.kind);
+    kept::keep_adapters(&adapters);
     adapters
 }
 

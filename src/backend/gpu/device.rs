@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 
 use super::adapter::{Adapter, Limits, adapters_named};
 use super::copies::Spares;
-use super::{Tile, platform};
+use super::{Tile, kept, platform};
 use crate::error::{Error, Result};
 
 /// How to open a device. All but the first two fields are for tests and benchmarks.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     /// The name of the adapter to open, as [`adapters_named`] reads it.
     pub adapter: Option<String>,
@@ -110,6 +110,9 @@ impl Device {
 
     /// Opens one adapter, and runs the self-test on it.
     pub async fn on(adapter: &Adapter, options: &Options) -> Result<Self> {
+        if let Some(device) = kept::device(adapter, options) {
+            return Ok(device);
+        }
         let limits = options.limits.map_or(adapter.limits, |limits| limits.within(adapter.limits));
         let descriptor = limits.request(adapter);
         let (handle, queue) = (platform::unspent(&adapter.handle).await.request_device(&descriptor).await)
@@ -130,7 +133,14 @@ impl Device {
             spare_copies: Spares::default(),
         }));
         super::self_test::run(&device).await?;
+        kept::keep_device(&device);
         Ok(device)
+    }
+
+    /// Whether it is sound, has no other holder, and is as these options would open it.
+    pub(super) fn can_serve(&self, options: &Options) -> bool {
+        let alike = Options { adapter: self.0.options.adapter.clone(), ..options.clone() } == self.0.options;
+        alike && Arc::strong_count(&self.0) == 1 && self.check().is_ok()
     }
 
     pub fn adapter(&self) -> &Adapter {
