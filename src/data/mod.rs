@@ -77,7 +77,13 @@ enum Entry {
 
 impl From<Table> for Data {
     fn from(table: Table) -> Self {
-        Self { tables: vec![Arc::new(table)], ..Self::default() }
+        Arc::new(table).into()
+    }
+}
+
+impl From<Arc<Table>> for Data {
+    fn from(table: Arc<Table>) -> Self {
+        Self { tables: vec![table], ..Self::default() }
     }
 }
 
@@ -121,9 +127,22 @@ impl Data {
     /// Gives a variable a number, or nested slices, arrays or vectors of numbers, in place of any value that it had.
     /// A matrix is a list of its rows.
     #[must_use]
-    pub fn with(mut self, name: &str, values: impl Values) -> Self {
+    pub fn with(self, name: &str, values: impl Values) -> Self {
         let mut builder = Builder::new(name);
         let built = values.write(&mut builder).map(|()| builder.finish());
+        self.with_built(name, built)
+    }
+
+    /// The same for numbers that lie in one list, with the last index running fastest.
+    #[must_use]
+    pub fn with_array(self, name: &str, sizes: &[usize], numbers: Vec<f64>) -> Self {
+        let fits = sizes.iter().try_fold(1, |count: usize, &size| count.checked_mul(size)) == Some(numbers.len());
+        let misfit = format!("`{name}` has {} numbers, which do not fill the sizes {sizes:?}", numbers.len());
+        let array = Array { sizes: sizes.to_vec(), elements: Elements::Numbers(Arc::new(numbers)) };
+        self.with_built(name, if fits { Ok(array) } else { Err(misfit) })
+    }
+
+    fn with_built(mut self, name: &str, built: Result<Array, String>) -> Self {
         self.entries.insert(name.to_owned(), vec![Entry::Built(built.map_err(Error::data))]);
         self.found.columns.remove(name);
         self
@@ -155,6 +174,13 @@ impl Data {
     #[must_use]
     pub fn labelled(mut self, name: &str, labels: &[impl AsRef<str>]) -> Self {
         self.request.labels.insert(name.to_owned(), table::tidied(labels));
+        self
+    }
+
+    /// Infers the sizes that are not given, as data that has a table always does.
+    #[must_use]
+    pub fn inferring_sizes(mut self) -> Self {
+        self.request.infers_sizes = true;
         self
     }
 
@@ -196,6 +222,10 @@ impl Data {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.entries.keys().map(String::as_str)
+    }
+
+    fn infers_sizes(&self) -> bool {
+        self.request.infers_sizes || self.has_tables()
     }
 
     pub(crate) fn has_tables(&self) -> bool {

@@ -27,6 +27,8 @@ use crate::stan::tree::Program;
 pub struct Request {
     pub columns: BTreeMap<String, Vec<String>>,
     pub labels: BTreeMap<String, Vec<String>>,
+    /// Sizes are inferred wherever there is a table, and otherwise only with this.
+    pub infers_sizes: bool,
     pub missing_as_nan: bool,
     pub decimal: Option<DecimalMark>,
 }
@@ -45,6 +47,7 @@ impl Request {
     pub fn merge(&mut self, other: Self) {
         self.columns.extend(other.columns);
         self.labels.extend(other.labels);
+        self.infers_sizes |= other.infers_sizes;
         self.missing_as_nan |= other.missing_as_nan;
         self.decimal = other.decimal.or(self.decimal);
     }
@@ -76,7 +79,7 @@ pub fn bind(program: &Program, data: &Data) -> Result<Data> {
     let result = Data { entries: data.entries.clone(), found: data.found.clone(), ..Data::default() };
     let mut binder = Binder { data, declared: &declared, sizes: Sizes::default(), levels: BTreeMap::new(), result };
     binder.check_names()?;
-    if !data.tables.is_empty() || !data.request.labels.is_empty() {
+    if data.infers_sizes() || !data.request.labels.is_empty() {
         binder.bind()?;
     }
     Ok(binder.result)
@@ -123,7 +126,7 @@ impl<'a> Binder<'a> {
         }
         self.find_levels(&bound)?;
         self.fill(&bound)?;
-        if !self.data.tables.is_empty() {
+        if self.data.infers_sizes() {
             self.infer_sizes()?;
         }
         self.record();
@@ -178,12 +181,13 @@ impl<'a> Binder<'a> {
         if missing.iter().any(|declared| !declared.is_size) {
             missing.retain(|declared| !declared.is_size);
         }
-        let Some((first, others)) = missing.split_first().filter(|_| !self.data.tables.is_empty()) else {
+        let Some((first, others)) = missing.split_first().filter(|_| self.data.infers_sizes()) else {
             return Ok(());
         };
         let name = first.name;
         let mut error = Error::data(format!("`{name}` is missing from the data")).at(first.span);
         error = match first.sizes.len() {
+            _ if self.data.tables.is_empty() => error.suggest(name, self.data.names()),
             0 => error.note(format!("give it with --set {name}=VALUE, or in a JSON file beside the table")),
             1 => self
                 .with_contents(error.suggest(name, self.fields().map(Field::name)))

@@ -36,6 +36,12 @@ impl Texts {
         self.ends.push(self.joined.len());
     }
 
+    /// Makes room for this many times as much as it holds.
+    pub fn reserve(&mut self, times: usize) {
+        self.joined.reserve(self.joined.len() * times);
+        self.ends.reserve(self.ends.len() * times);
+    }
+
     pub fn get(&self, row: usize) -> &str {
         &self.joined[row.checked_sub(1).map_or(0, |previous| self.ends[previous])..self.ends[row]]
     }

@@ -10,6 +10,9 @@ use crate::error::{Error, Result};
 /// What a spreadsheet's last row is called when it sums up the others.
 const SUMMARIES: [&str; 5] = ["total", "totals", "grand total", "sum", "average"];
 
+/// The rows that the size of a column is estimated from. Growing by doubling would touch twice the memory.
+const TYPICAL_ROWS: usize = 4096;
+
 /// A file's records, each with the line that it starts on.
 pub struct Records<'a> {
     bytes: &'a [u8],
@@ -71,6 +74,9 @@ pub fn read(origin: &str, text: &str) -> Result<Table> {
         let cells = record.iter().map(trimmed).chain(std::iter::repeat(""));
         columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell));
         lines.push(line);
+        if lines.len() == TYPICAL_ROWS {
+            columns.iter_mut().for_each(|column| column.reserve(text.len() / records.start));
+        }
     }
     if lines.is_empty() {
         return Err(Error::data(format!("{origin} has no rows below its header on line {}", layout.line)));
