@@ -1,6 +1,7 @@
 //! The `manychain` command.
 
 /// A fit makes and frees many large arrays, and the system's allocator would fetch new pages for each.
+#[cfg(not(feature = "python"))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

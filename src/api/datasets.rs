@@ -42,7 +42,7 @@ pub enum Cells {
 }
 
 impl Cells {
-    pub(super) fn of(numbers: Vec<f64>, integer: bool) -> Self {
+    pub(crate) fn of(numbers: Vec<f64>, integer: bool) -> Self {
         if integer { Self::Int(numbers.into_iter().map(|number| number as i64).collect()) } else { Self::Real(numbers) }
     }
 

@@ -173,6 +173,12 @@ impl Model {
         Ok(Trace { printed: evaluator.printed().to_owned(), rejection })
     }
 
+    /// What the transformed parameters and model blocks print at one of a fit's draws.
+    pub fn printed_at_a_draw(&self, fit: &Fit) -> Result<String> {
+        let draw = fit.run().draws.column_iter().next().filter(|_| self.prints());
+        draw.map_or(Ok(String::new()), |draw| Ok(self.trace(draw.as_slice())?.printed))
+    }
+
     /// The compiled programs as text. Its form may change in any release.
     pub fn ir(&self) -> String {
         let ir::Model { value, gradient, generate, .. } = &*self.ir;

@@ -37,7 +37,7 @@ impl Program {
         Self::check(Sources::new("program", text))
     }
 
-    pub(super) fn check(mut sources: Sources) -> Result<Self> {
+    pub(crate) fn check(mut sources: Sources) -> Result<Self> {
         let tree = stan::check(&mut sources);
         let sources = Arc::new(sources);
         Ok(Self {

@@ -6,7 +6,7 @@ mod density;
 mod devices;
 mod export;
 mod inputs;
-mod priors;
+pub(crate) mod priors;
 mod report;
 mod sample;
 mod saved;

@@ -34,13 +34,13 @@ pub struct Replaced {
 pub struct Extras {
     /// Say how much each parameter depends on the prior and on the likelihood, by power scaling
     #[arg(long, help_heading = "Priors")]
-    sensitivity: bool,
+    pub sensitivity: bool,
     /// Save each observation's log likelihood with --output, for ArviZ's loo
     #[arg(long, requires = "output", help_heading = "Output")]
-    log_lik: bool,
+    pub log_lik: bool,
     /// Compare the data with data sets drawn from the fit, and save those with --output
     #[arg(long, help_heading = "Output")]
-    replicates: bool,
+    pub replicates: bool,
 }
 
 impl Roles {

@@ -10,7 +10,7 @@ use super::summary::{Asked, present};
 use super::terminal::{Status, cancel_on_interrupt, echo};
 use super::tuning::Tuning;
 use super::{Exit, Format};
-use crate::{Fit, Model, Result};
+use crate::Result;
 
 #[derive(Args)]
 pub struct Sample {
@@ -76,15 +76,7 @@ fn fit(arguments: &Fitting, extras: &Extras, without_likelihood: bool, format: F
     // A fit that cannot be added to is still saved, and one that cannot be saved is still shown.
     let added = extras.add_to(&mut fit, named.as_ref());
     let saved = destination.map_or(Ok(()), |destination| save(&destination, &fit, named.as_ref()));
-    echo_model_block(&model, &fit)?;
+    echo(&model.printed_at_a_draw(&fit)?);
     let exit = present(&fit, &arguments.asked, &arguments.pictures, format);
     saved.and(added).and(exit).map_err(seeded)
-}
-
-/// The chains run the model block in silence, so what it prints is shown for one draw.
-fn echo_model_block(model: &Model, fit: &Fit) -> Result<()> {
-    if let Some(draw) = fit.run().draws.column_iter().next().filter(|_| model.prints()) {
-        echo(&model.trace(draw.as_slice())?.printed);
-    }
-    Ok(())
 }

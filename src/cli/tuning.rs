@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::inputs::Inputs;
-use crate::error::Error;
 use crate::sweep::Init;
 use crate::{Data, Model, Options, Result, Sampler};
 
@@ -30,8 +29,8 @@ pub struct Tuning {
     #[arg(long, value_name = "FILE")]
     init: Option<PathBuf>,
     /// How to draw
-    #[arg(long, default_value = "ensemble")]
-    sampler: SamplerName,
+    #[arg(long, default_value = "ensemble", value_parser = ["ensemble", "hmc", "nuts"])]
+    sampler: String,
     /// The step size of --sampler hmc
     #[arg(long, value_name = "SIZE")]
     step_size: Option<f64>,
@@ -40,27 +39,11 @@ pub struct Tuning {
     steps: Option<u32>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum SamplerName {
-    Ensemble,
-    Hmc,
-    Nuts,
-}
-
 impl Tuning {
     pub fn options(&self, inputs: &Inputs) -> Result<Options> {
-        let Tuning { ess, chains, warmup, draws, target_accept, sampler, step_size, steps, .. } = *self;
-        let sampler = match (sampler, step_size, steps) {
-            (SamplerName::Ensemble, None, None) => Sampler::Ensemble,
-            (SamplerName::Nuts, None, None) => Sampler::Nuts,
-            (SamplerName::Hmc, Some(step_size), Some(steps)) => Sampler::Hmc { step_size, steps },
-            (SamplerName::Hmc, ..) => {
-                return Err(Error::usage("--sampler hmc needs both --step-size and --steps").into());
-            }
-            _ => return Err(Error::usage("--step-size and --steps are only for --sampler hmc").into()),
-        };
-        // A short seed is easy to copy, and exact in every reader of JSON.
-        let seed = inputs.seed.unwrap_or_else(|| rand::random::<u32>().into());
+        let Tuning { ess, chains, warmup, draws, target_accept, ref sampler, step_size, steps, .. } = *self;
+        let sampler = Sampler::named(sampler, step_size, steps)?;
+        let seed = inputs.seed.unwrap_or_else(Options::random_seed);
         let options = Options { sampler, ess, chains, warmup, draws, target_accept, seed, ..inputs.options() };
         options.validate()?;
         Ok(options)

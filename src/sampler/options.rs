@@ -70,6 +70,20 @@ pub struct Options {
     pub spare_gpu: Option<gpu::Device>,
 }
 
+impl Sampler {
+    /// The sampler that `--sampler`, `--step-size` and `--steps` ask for.
+    pub fn named(name: &str, step_size: Option<f64>, steps: Option<u32>) -> Result<Self> {
+        match (name, step_size, steps) {
+            ("ensemble", None, None) => Ok(Self::Ensemble),
+            ("nuts", None, None) => Ok(Self::Nuts),
+            ("hmc", Some(step_size), Some(steps)) => Ok(Self::Hmc { step_size, steps }),
+            ("hmc", ..) => Err(Error::usage("--sampler hmc needs both --step-size and --steps")),
+            ("ensemble" | "nuts", ..) => Err(Error::usage("--step-size and --steps are only for --sampler hmc")),
+            _ => Err(Error::usage(format!("--sampler is `{name}`, but must be ensemble, hmc or nuts"))),
+        }
+    }
+}
+
 impl Cancel {
     /// Asks the fit to stop and to give the draws that it has.
     pub fn cancel(&self) {
@@ -86,6 +100,11 @@ impl Cancel {
 }
 
 impl Options {
+    /// A short seed is easy to copy, and exact in every reader of JSON.
+    pub fn random_seed() -> u64 {
+        rand::random::<u32>().into()
+    }
+
     /// Refuses values that make no sense, whatever the model.
     pub fn validate(&self) -> Result<()> {
         within("--ess", self.ess, 1, MOST_ESS)?;
