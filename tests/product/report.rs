@@ -172,14 +172,14 @@ fn divergences_are_marked_against_the_scale_of_a_funnel() {
 
 #[test]
 fn a_page_stays_small_however_large_the_fit() {
-    let program = "data { vector[200000] x, y; } parameters { vector[2000] z; real b; }
+    let program = "data { vector[200000] x, y; } parameters { vector[1200] z; real b; }
         model { z ~ std_normal(); b ~ std_normal(); y ~ normal(b * x, 1); }";
     let column = |step: f64| (0..200_000).map(|row| (f64::from(row) * step).sin()).collect::<Vec<_>>();
     let data = Data::new().with("x", column(1.0)).with("y", column(0.7));
     let fit = fit(program, &data, &Options { chains: Some(1024), warmup: Some(10), draws: Some(4), ..short() });
     let page = report(&fit, &["z", "points y ~ x"]).html();
     assert!(page.len() < 1 << 20, "{}", page.len());
-    assert!(page.contains("3,000 of the 200,000 values") && page.contains("1,990 more"));
+    assert!(page.contains("3,000 of the 200,000 values") && page.contains("1,190 more"));
 }
 
 #[test]

@@ -1,27 +1,46 @@
 //! A short fit of the prior, to draw behind the posterior and to simulate data from.
 
+use web_time::{Duration, Instant};
+
 use super::sample::Sample;
 use super::series::Series;
 use crate::ir::Origin;
-use crate::{Device, Fit, Options, Selection};
+use crate::{Device, Fit, Options, Progress, Selection};
 
-/// Its length is fixed, so that a prior that is hard to sample costs a report little. A large model's is shorter.
+/// A model with more coordinates than this keeps fewer draws.
 const LARGE: usize = 1000;
 const CHAINS: usize = 64;
 /// Enough for a curve in the background.
 const ESS: usize = 100;
+/// A prior can be far slower than its posterior, as when it makes an ODE stiff. It may take as long, or this long.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// The fit, or why there is none.
 pub fn fit_prior(fit: &Fit) -> Result<Fit, String> {
-    let (warmup, draws) = if fit.dimension() > LARGE { (60, 16) } else { (200, 64) };
-    let (warmup, draws, chains, ess) = (Some(warmup), Some(draws), Some(CHAINS), Some(ESS));
-    let options =
-        Options { device: Device::Cpu, seed: fit.run().seed, chains, warmup, draws, ess, ..Options::default() };
-    let prior =
-        fit.model().and_then(|model| model.prior()?.sample(&options)).map_err(|error| error.message().to_owned())?;
-    match prior.problems().first() {
-        None => Ok(prior),
-        Some(_) => Err("a short fit of the prior did not pass its checks. `manychain prior` tries harder".to_owned()),
+    let (run, draws) = (fit.run(), Some(if fit.dimension() > LARGE { 16 } else { 64 }));
+    let options = Options {
+        device: Device::Cpu,
+        seed: run.seed,
+        chains: Some(CHAINS),
+        draws,
+        ess: Some(ESS),
+        ..Options::default()
+    };
+    let patience = PATIENCE.max(run.effort.warmup.time + run.effort.sampling.time);
+    let sample = || {
+        let (model, started) = (fit.model()?.prior()?, Instant::now());
+        model.sample_watched(&options, |_: Progress<'_>| {
+            if started.elapsed() > patience {
+                options.cancel.cancel();
+            }
+        })
+    };
+    let prior = sample().map_err(|error| error.message().to_owned())?;
+    let failure = if options.cancel.is_cancelled() { "took too long" } else { "did not pass its checks" };
+    if prior.converged() {
+        Ok(prior)
+    } else {
+        Err(format!("a short fit of the prior {failure}. `manychain prior` tries harder"))
     }
 }
 

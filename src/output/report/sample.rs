@@ -139,15 +139,14 @@ impl Sample {
         (0..=CURVE).map(|point| shown.at(point as f64 / CURVE as f64)).map(|x| [x, height(x)]).collect()
     }
 
-    /// Silverman's rule, a little wider since draws are not independent. Its measure of spread also looks at the
-    /// densest quarter, which separate modes do not inflate.
+    /// Silverman's rule. Its measure of spread also looks at the densest quarter, which separate modes do not inflate.
     fn bandwidth(&self) -> f64 {
         let quarter = self.sorted.len() / 4;
         let widths = self.sorted.iter().zip(&self.sorted[quarter..]).map(|(low, high)| high - low);
         let densest = widths.fold(f64::INFINITY, f64::min);
         let spreads = [self.moments()[1], self.interval(0.5).width() / 1.349, 2.5 * densest];
         let spread = spreads.into_iter().filter(|&spread| spread > 0.0).reduce(f64::min).unwrap_or(0.0);
-        1.3 * spread * (self.sorted.len() as f64).powf(-0.2)
+        1.06 * spread * (self.sorted.len() as f64).powf(-0.2)
     }
 }
 
@@ -204,7 +203,7 @@ mod tests {
         let normal = |x: f64| (-0.5 * x * x).exp() / TAU.sqrt();
         assert!(worst_error(&sample(|p| 1e9 + normal_quantile(p)), |x| normal(x - 1e9)) < 0.01);
         assert!(worst_error(&sample(|p| p), |_| 1.0) < 0.01);
-        assert!(worst_error(&sample(|p| (PI * (p - 0.5)).tan()), |x| 1.0 / (PI * (1.0 + x * x))) < 0.025);
+        assert!(worst_error(&sample(|p| (PI * (p - 0.5)).tan()), |x| 1.0 / (PI * (1.0 + x * x))) < 0.02);
         let modes = sample(|p| normal_quantile((2.0 * p).fract()) + if p < 0.5 { -10.0 } else { 10.0 });
         assert!(worst_error(&modes, |x| normal(x.abs() - 10.0) / 2.0) < 0.03);
     }
