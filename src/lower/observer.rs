@@ -69,6 +69,8 @@ impl Compiler {
     pub fn observations(&self) -> Result<ir::Program> {
         on_large_stack(|| {
             let mut lowerer = self.constrained(false)?;
+            // A solver takes other steps when it has a derivative to give, and these are to be the fit's own densities.
+            lowerer.differentiated = self.observer.as_ref().is_some_and(|it| it.plan.purpose == Purpose::LogLikelihood);
             if lowerer.block(&self.program.transformed_parameters)? == Flow::Continues {
                 lowerer.block(&self.program.model)?;
             }

@@ -50,20 +50,15 @@ impl Findings {
     /// How the program was changed.
     pub fn changes(&self) -> impl Iterator<Item = String> {
         let priors = self.priors.iter().map(|Replacement { given, replaced }| {
-            let given = paragraph("", &format!("With the prior {}", given.join(" and ")));
-            if replaced.is_empty() {
-                given + ", in place of a flat one."
-            } else {
-                given + ", in place of:\n" + &listed(replaced)
-            }
+            let old = if replaced.is_empty() { " a flat one.".to_owned() } else { format!("\n{}", listed(replaced)) };
+            format!("With the prior\n  {}\nin place of{old}", given.join("\n  "))
         });
         let likelihood = self.likelihood.iter().map(|statements| {
             if statements.is_empty() {
                 return "No statement was taken for likelihood. --as-likelihood VARIABLE|LINE names one.".to_owned();
             }
-            let heading =
-                "These are draws from the prior. Left out as likelihood (--as-prior and --as-likelihood correct this):";
-            format!("{}\n{}", paragraph("", heading), listed(statements))
+            let heading = "Draws from the prior. Left out as likelihood (--as-prior and --as-likelihood correct this):";
+            format!("{heading}\n{}", listed(statements))
         });
         priors.chain(likelihood)
     }

@@ -28,7 +28,14 @@ pub fn check_with_priors(
         priors.inputs.extend(names.filter(|name| inputs.contains(&name.text)));
         priors.statements.push(statement);
     }
-    checker::program(&program, &priors).map_err(misused)
+    checker::program(&program, &priors).map_err(|error| {
+        let is_of_matrix = error.notes.first().is_some_and(|types| types.starts_with("given (matrix"));
+        misused(if is_of_matrix {
+            error.note("for a prior on each element, write `to_vector(NAME) ~ ...`")
+        } else {
+            error
+        })
+    })
 }
 
 /// What stands before a prior's `~`, without spaces.

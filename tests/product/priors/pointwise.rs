@@ -13,6 +13,7 @@ const FUNCTIONS: &str = "
   void observe_lp(real v, real a) { v ~ normal(a, 1); }
   real flat_lpdf(real v, real a) { return -abs(v - a) - log(2); }
   real own_lpdf(real v, real a) { return -abs(v - a) - log(2); }
+  vector decay(real t, vector v, real a) { return -a * v; }
   real own_rng(real a) { return double_exponential_rng(a, 1); }";
 
 /// Chains that hardly leave their starts are enough to compare two functions of the parameters.
@@ -39,7 +40,7 @@ fn log_likelihoods_are_those_written_by_hand() {
         ("for (n in 1:N) target += k[n] * flat_lpdf(y[n] | a);", "y", "1:N", "k[n] * flat_lpdf(y[n] | a)"),
         ("log(y) ~ normal(a, 1); target += -sum(log(y));", "y", "1:N", "lognormal_lpdf(y[n] | a, 1)"),
         ("vector[N] all = y; all[1] = a; all ~ normal(x, a);", "all", "2:N", "normal_lpdf(y[n] | x[n], a)"),
-        ("target += -0.5 * square(y - a);", "line_10", "1:N", "-0.5 * square(y[n] - a)"),
+        ("target += -0.5 * square(y - a);", "line_11", "1:N", "-0.5 * square(y[n] - a)"),
         (
             "y[{4, 1}] ~ weibull(2, a); target += weibull_lccdf(y[2:3] | 2, a);",
             "y",
@@ -80,6 +81,13 @@ fn log_likelihoods_are_those_written_by_hand() {
         let unset: Vec<_> = (0..4).filter(|&column| expected[(0, column)].is_nan()).collect();
         assert!((found - expected.remove_columns_at(&unset)).iter().all(|error| error.abs() < 1e-10), "{likelihood}");
     }
+}
+
+#[test]
+fn log_likelihoods_through_a_loose_solver_still_add_up() {
+    let likelihood = "y ~ normal(ode_rk45_tol(decay, [3]', 0, {1, 2, 3, 9}, 1e-2, 1e-2, 999, a)[:, 1], 0.1);";
+    let fit = fit(likelihood, "real first = normal_lpdf(y[1] | 3 * exp(-a), 0.1);", 2);
+    assert!((fit.log_likelihood().unwrap().draws.get("y[1]").unwrap() - fit.draws("first").unwrap()).amax() < 0.1);
 }
 
 #[test]
