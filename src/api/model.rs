@@ -141,7 +141,7 @@ impl Model {
     /// The same for a caller that cannot block, such as a browser. It yields only while it waits for a GPU.
     pub async fn sample_async(&self, options: &Options, mut watch: impl FnMut(Progress<'_>)) -> Result<Fit> {
         options.validate()?;
-        let run = sampler::sample(&self.ir, options, &mut watch).await;
+        let run = sampler::sample_with(&self.ir, &|| self.non_centred(), options, &mut watch).await;
         let run = run.map_err(|cause| self.program.error(cause))?;
         Ok(Fit::new(self.clone(), options, run))
     }
@@ -194,6 +194,16 @@ impl Model {
     pub fn portable_wgsl(&self) -> Result<String> {
         let shaders = gpu::portable_shaders(&self.ir, Precision::Single, SHOWN_CHAINS);
         Ok(shaders.map_err(|cause| self.program.error(cause))?.join("\n"))
+    }
+
+    /// The same posterior with its group effects non-centred, if it has any that are not.
+    pub(crate) fn non_centred(&self) -> Option<sampler::Twin> {
+        let (written, tree) = (self.program.tree(), self.program.terms().ok()?.non_centred());
+        let pairs = written.parameters.iter().zip(&tree.parameters);
+        let shifted = pairs.filter(|(before, after)| before.ty.bounds().len() != after.ty.bounds().len());
+        let shifted: Vec<_> = shifted.map(|(it, _)| tree.variables[it.variable.0 as usize].name.clone()).collect();
+        let model = (!shifted.is_empty()).then(|| self.compiler.of_variant(tree).model().ok())??;
+        Some(sampler::Twin { model, shifted })
     }
 
     pub(crate) fn compiled(&self) -> &Arc<ir::Model> {

@@ -101,6 +101,12 @@ impl Compiler {
         on_large_stack(|| Ok(Labels::of(&self.program, data)))
     }
 
+    /// The same data for a program that has been rewritten after its transformed data, and keeps its parameters' sizes.
+    #[must_use]
+    pub fn of_variant(&self, program: Program) -> Self {
+        Self { program: Arc::new(program), ..self.clone() }
+    }
+
     pub fn model(&self) -> Result<Model> {
         self.model_with(passes::Effort::Full)
     }

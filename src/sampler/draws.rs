@@ -91,6 +91,10 @@ impl Draws {
         &self.transitions
     }
 
+    pub fn parts_mut(&mut self) -> (&mut [f64], &mut [Transition]) {
+        (&mut self.positions, &mut self.transitions)
+    }
+
     pub fn into_parts(mut self) -> (DMatrix<f64>, Vec<Transition>) {
         self.positions.shrink_to_fit();
         (DMatrix::from_vec(self.dimension, self.layout.draws(), self.positions), self.transitions)

@@ -11,7 +11,7 @@ use super::seed::seed;
 use super::start::start;
 use super::stopping::{Limits, Stopping};
 use super::tuning::{DEFAULT_ACCEPTANCE, Tuning};
-use super::{Device, Sampler, budget, nuts};
+use super::{Device, Sampler, budget, nuts, twin};
 use crate::diagnostics::{Cause, Problem};
 
 /// The draws for each effective draw past which a first attempt is better spent on more warm-up.
@@ -28,14 +28,17 @@ enum Remedy {
     Discard,
 }
 
-struct Remedies {
+/// What a fit may still try.
+pub struct Remedies {
+    /// Whether the fit is itself a remedy, which is given up unless it goes well.
+    is_trial: bool,
+    may_go_non_centred: bool,
     left: Vec<Remedy>,
     used: Vec<Remedy>,
 }
 
-pub async fn run(fit: &mut Fit<'_>, chains: &mut Chains) -> Result<Outcome, Stop> {
+pub async fn run(fit: &mut Fit<'_>, chains: &mut Chains, mut remedies: Remedies) -> Result<Outcome, Stop> {
     let (mut adaptation, kept) = warm_up(fit, chains).await?;
-    let mut remedies = Remedies::new(fit);
     loop {
         let mut outcome = attempt(fit, chains, &mut adaptation, &kept, &remedies).await?;
         if fit.options.cancel.is_cancelled() {
@@ -52,11 +55,18 @@ pub async fn run(fit: &mut Fit<'_>, chains: &mut Chains) -> Result<Outcome, Stop
                 return Ok(outcome);
             }
         }
+        if !adaptation.is_lost()
+            && remedies.take_non_centred(&outcome)
+            && let Some(outcome) = twin::attempt(fit, chains).await?
+        {
+            return Ok(outcome);
+        }
         match remedies.take(&outcome.problems).filter(|_| !adaptation.is_lost()) {
             Some(remedy) => {
                 drop(outcome);
                 apply(remedy, fit, chains, &mut adaptation).await?;
             }
+            None if remedies.is_trial => return Ok(outcome),
             None if remedies.needed_smaller_steps() => {
                 if let Some(first) = outcome.problems.first_mut() {
                     first.blame_small_steps();
@@ -95,7 +105,7 @@ async fn attempt(
 ) -> Result<Outcome, Stop> {
     let limits = Limits {
         gradients: budget::gradients(fit, chains.count(), chains.hardware.gpu_kind().is_none()),
-        inefficiency: match remedies.has(Remedy::LongerWarmup) {
+        inefficiency: match remedies.is_trial || remedies.has(Remedy::LongerWarmup) {
             _ if adaptation.is_lost() => 0.0,
             true => POOR_MIXING,
             false => f64::INFINITY,
@@ -154,11 +164,26 @@ fn last_resort(fit: &mut Fit<'_>, chains: &mut Chains, failed: Outcome) -> Resul
 }
 
 impl Remedies {
-    /// A user who fixes the length of warm-up gets no more of it.
-    fn new(fit: &Fit<'_>) -> Self {
+    /// A user who fixes the length of warm-up gets no more of it, and one who gives a start keeps its coordinates.
+    pub fn all(fit: &Fit<'_>) -> Self {
         use Remedy::{Discard, LongerWarmup, SmallerSteps};
-        let all = vec![SmallerSteps, SmallerSteps, LongerWarmup, Discard];
-        Self { left: if fit.options.warmup.is_some() { Vec::new() } else { all }, used: Vec::new() }
+        let is_free = fit.options.warmup.is_none();
+        let left = if is_free { vec![SmallerSteps, SmallerSteps, LongerWarmup, Discard] } else { Vec::new() };
+        Self { is_trial: false, may_go_non_centred: is_free && fit.options.init.is_empty(), left, used: Vec::new() }
+    }
+
+    pub fn few() -> Self {
+        let left = vec![Remedy::SmallerSteps, Remedy::SmallerSteps, Remedy::Discard];
+        Self { is_trial: true, may_go_non_centred: false, left, used: Vec::new() }
+    }
+
+    /// Whether to try the non-centred form now. It is tried once, at the first sign of a funnel.
+    fn take_non_centred(&mut self, outcome: &Outcome) -> bool {
+        use Cause::{Divergences, NotMixed, StuckChains, TooFewDraws};
+        let is_sign = |problem: &Problem| matches!(problem.cause, Divergences | StuckChains | NotMixed | TooFewDraws);
+        // Divergences that are too few to fail a fit still bias the neck of a funnel.
+        outcome.problems.first().map_or(outcome.draws.tally.divergent > 0, is_sign)
+            && std::mem::take(&mut self.may_go_non_centred)
     }
 
     fn needed_smaller_steps(&self) -> bool {

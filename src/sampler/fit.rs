@@ -7,6 +7,8 @@ use web_time::Instant;
 use super::chains::Chains;
 use super::device::Hardware;
 use super::draws::Draws;
+use super::ensemble::Remedies;
+use super::twin::MakeTwin;
 use super::{Effort, Options, Progress, Run, Sampler, Warmup, Work, budget, ensemble, hmc, nuts};
 use crate::backend::gpu;
 use crate::diagnostics::{Layout, Problem};
@@ -16,6 +18,7 @@ use crate::ir::Model;
 pub struct Fit<'a> {
     pub model: &'a Model,
     pub options: &'a Options,
+    pub twin: Option<MakeTwin<'a>>,
     pub random: Xoshiro256PlusPlus,
     /// Roughly the arithmetic operations of one leapfrog step of one chain.
     pub step_work: f64,
@@ -60,6 +63,7 @@ impl<'a> Fit<'a> {
         Ok(Self {
             model,
             options,
+            twin: None,
             random: Xoshiro256PlusPlus::seed_from_u64(options.seed),
             step_work: step_work(model),
             spent: Work::default(),
@@ -75,7 +79,10 @@ impl<'a> Fit<'a> {
         let mut chains = Chains::new(hardware, self.model.dimension);
         let ended = match self.options.sampler {
             _ if self.model.dimension == 0 => Ok(self.without_parameters()),
-            Sampler::Ensemble => ensemble::run(&mut self, &mut chains).await,
+            Sampler::Ensemble => {
+                let remedies = Remedies::all(&self);
+                ensemble::run(&mut self, &mut chains, remedies).await
+            }
             Sampler::Hmc { step_size, steps } => hmc::run(&mut self, &mut chains, step_size, steps).await,
             Sampler::Nuts => nuts::run(&mut self, &mut chains).await,
         };
@@ -100,6 +107,30 @@ impl<'a> Fit<'a> {
         let (draws, transitions) = draws.into_parts();
         let (seed, notices) = (self.options.seed, self.notices);
         Ok(Run { layout, draws, transitions, thinning, warmup, sampler, device, seed, effort, notices, problems })
+    }
+
+    /// Works on another model as a part of this fit. Its notices are given back, and not shown.
+    pub async fn aside<T>(&mut self, model: &Model, work: impl AsyncFnOnce(&mut Fit<'_>) -> T) -> (T, Vec<String>) {
+        let mut progress = |progress: Progress<'_>| {
+            if !matches!(progress, Progress::Notice(_)) {
+                (self.progress)(progress);
+            }
+        };
+        let mut other = Fit {
+            model,
+            options: self.options,
+            twin: None,
+            random: Xoshiro256PlusPlus::from_rng(&mut self.random),
+            step_work: step_work(model),
+            spent: self.spent,
+            warmup: Warmup::new(model),
+            started: self.started,
+            notices: Vec::new(),
+            progress: &mut progress,
+        };
+        let done = work(&mut other).await;
+        self.spent = other.spent;
+        (done, other.notices)
     }
 
     pub fn notice(&mut self, notice: String) {

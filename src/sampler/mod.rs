@@ -37,6 +37,7 @@ mod settling;
 mod start;
 mod stopping;
 mod tuning;
+mod twin;
 mod verdict;
 mod warmup;
 
@@ -49,12 +50,24 @@ use self::fit::Fit;
 pub use self::options::{Cancel, DEFAULT_ESS, Device, Options, Sampler};
 pub use self::rate::step_seconds;
 pub use self::run::{Densities, DeviceKind, DeviceUsed, Effort, Progress, Run, Transition, Work};
+pub use self::twin::{MakeTwin, Twin};
 pub use self::warmup::Warmup;
 use crate::error::Result;
 use crate::ir::Model;
 
 /// Fits a model. A fit that ran but cannot be trusted is a [`Run`] with problems, not an error.
 pub async fn sample(model: &Model, options: &Options, progress: &mut dyn FnMut(Progress<'_>)) -> Result<Run> {
-    let fit = Fit::new(model, options, progress)?;
+    sample_with(model, &|| None, options, progress).await
+}
+
+/// The same for a model that may have a non-centred form to fall back on.
+pub async fn sample_with(
+    model: &Model,
+    twin: MakeTwin<'_>,
+    options: &Options,
+    progress: &mut dyn FnMut(Progress<'_>),
+) -> Result<Run> {
+    let mut fit = Fit::new(model, options, progress)?;
+    fit.twin = Some(twin);
     fit.run(Hardware::choose(model, options).await?).await
 }

@@ -1,4 +1,4 @@
-//! The constraints that parameters are given when the likelihood is left out.
+//! Other constraints for parameters: those that undo a funnel, and those that a prior needs without its likelihood.
 
 use super::flow::Variables;
 use super::{Role, Tagged, Terms, declared};
@@ -11,11 +11,21 @@ const POSITIVE: [&str; 7] = ["lognormal", "gamma", "inv_gamma", "exponential", "
 const MOST_WRITTEN_OUT: usize = 16;
 
 impl Terms<'_> {
+    /// The program with an offset and a multiplier on its group effects. Its variables have the same distribution.
+    pub fn non_centred(&self) -> Program {
+        self.constrained(|_| None)
+    }
+
     /// The program with its censored values set free, and its group effects non-centred.
     ///
     /// The bound of a censored value is an observation, which the prior must not know of. And without a likelihood, a
     /// centred hierarchy is a funnel that no step size suits.
     pub fn constrained_for_prior(&self) -> Program {
+        self.constrained(|tagged| self.support_if_censored(tagged))
+    }
+
+    /// `freed` may give other bounds to the bounded parameter that a prior is of.
+    fn constrained(&self, freed: impl Fn(&Tagged) -> Option<Constraint>) -> Program {
         let mut program = self.program.clone();
         for tagged in self.tagged.iter().filter(|tagged| tagged.role.is_prior()) {
             let subject = tagged.term.subject.as_ref().filter(|subject| subject.is_plain);
@@ -27,7 +37,7 @@ impl Terms<'_> {
                 parts.iter().all(|part| !depends_on(&program.parameters, part, program.parameters[position].variable))
             });
             let SizedType::Numbers { constraint, .. } = &mut program.parameters[position].ty else { continue };
-            if let (Constraint::Bounds { .. }, Some(support)) = (&constraint, self.support_if_censored(tagged)) {
+            if let (Constraint::Bounds { .. }, Some(support)) = (&constraint, freed(tagged)) {
                 *constraint = support;
             }
             if let (Constraint::None, Some(parts)) = (&constraint, affine) {

@@ -83,15 +83,23 @@ pub fn schools() -> Data {
     Data::new().with("y", [28, 8, -3, 7, -1, 1, 18, 12]).with("s", [15, 10, 16, 11, 9, 11, 10, 18])
 }
 
-/// The 5% point of `tau` is 0.246, by quadrature.
+/// Its moments, and the 5% point of `tau`, are by quadrature.
 pub fn centred_eight_schools_is_right_or_flagged(options: &Options) {
-    let fit = fit(CENTRED_SCHOOLS, &schools(), options);
-    assert_right_or_flagged(&fit, "tau", (0.246, 0.1));
+    let helped = fit(CENTRED_SCHOOLS, &schools(), options);
+    assert_moments(&helped, "mu", 4.397, 3.318);
+    assert_moments(&helped, "tau", 3.598, 3.220);
+    assert_right_or_flagged(&helped, "tau", (0.246, 0.1));
+
+    // A scale that is a local variable keeps the sampler to the form that was written.
+    let program = CENTRED_SCHOOLS.replace("theta ~ normal(mu, tau);", "real sd = tau; theta ~ normal(mu, sd);");
+    assert_right_or_flagged(&fit(&program, &schools(), options), "tau", (0.246, 0.1));
 }
 
 pub fn neals_funnel_is_right_or_flagged(options: &Options) {
-    let program = "parameters { real v; vector[9] x; } model { v ~ normal(0, 3); x ~ normal(0, exp(v / 2)); }";
-    assert_right_or_flagged(&fit(program, &Data::new(), options), "v", (-4.935, 0.5));
+    for prior in ["x ~ normal(0, exp(v / 2));", "target += -4.5 * v - dot_self(x) / exp(v) / 2;"] {
+        let program = format!("parameters {{ real v; vector[9] x; }} model {{ v ~ normal(0, 3); {prior} }}");
+        assert_right_or_flagged(&fit(&program, &Data::new(), options), "v", (-4.935, 0.5));
+    }
 }
 
 pub fn unequal_separate_modes_are_flagged(options: &Options) {

@@ -84,6 +84,29 @@ fn heavy_tails_lose_their_mean_and_do_not_fail_the_fit() {
 }
 
 #[test]
+fn draws_of_the_non_centred_form_come_back_in_the_programs_own_coordinates() {
+    let text = "parameters { matrix[2, 3] x; real v; real m; }
+        model {
+          v ~ normal(0, 2);
+          m ~ normal(5, 1);
+          for (i in 1:2) x[i] ~ normal(m, exp(v));
+          x[1, 2] ~ student_t(3, 5, 10);
+        }";
+    let model = manychain::Program::new(text).unwrap().compile(&Data::new(), 1).unwrap();
+    let fit = model.sample(&options()).unwrap();
+    assert!(fit.run().notices.iter().any(|notice| notice.contains("`x` went through the non-centred form")));
+    assert!(fit.converged(), "{:?}", fit.problems());
+
+    let (run, second) = (fit.run(), fit.draws("x[1,2]").unwrap());
+    assert_eq!(run.draws.row(2).transpose(), second.column(0));
+    let densities = model.density(&run.draws, Device::Cpu).unwrap().log_densities;
+    let kept = run.transitions.iter().map(|transition| transition.log_density);
+    assert!(kept.zip(densities).all(|(kept, again)| (kept - again).abs() < 1e-9));
+    let [tied, other] = ["x[1,2]", "x[2,1]"].map(|name| fit.summary(name).unwrap().quantiles[2].value - 5.0);
+    assert!(tied < 0.8 * other, "the element with a second prior should be the narrower: {tied} and {other}");
+}
+
+#[test]
 fn nuts_and_the_ensemble_agree_on_a_hierarchical_model() {
     let program = CENTRED_SCHOOLS.replace("vector[8] theta", "vector<offset=mu, multiplier=tau>[8] theta");
     for sampler in [Sampler::Ensemble, Sampler::Nuts] {
