@@ -18,6 +18,7 @@
 //! A [`Program`] and its [`Data`] compile to a [`Model`], and sampling that gives a [`Fit`]. An [`Error`] displays
 //! with the line of Stan that it points at.
 
+#[cfg_attr(not(feature = "store"), allow(dead_code, reason = "the store is all that reads some of it"))]
 mod api;
 #[cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "some results are only the command's"))]
 mod output;

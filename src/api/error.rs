@@ -39,6 +39,11 @@ impl Error {
         self.sources.location(self.cause.span?)
     }
 
+    /// The name of the source that [`line`](Self::line) is in: a path, or `program` for text.
+    pub fn file(&self) -> Option<&str> {
+        Some(self.sources.location(self.cause.span?)?.file)
+    }
+
     /// What it displays, in a terminal's colours if asked.
     pub fn render(&self, colour: bool) -> String {
         self.sources.render(&self.cause, colour).trim_end().to_owned()

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::grid::{Line, grid};
 use super::{Report, strings};
 use crate::backend::gpu;
+use crate::sampler::DeviceUsed;
 
 /// The CPU, then every GPU adapter, the best first.
 pub struct Devices(Vec<Entry>);
@@ -28,7 +29,7 @@ const COLUMNS: [&str; 5] = ["kind", "name", "class", "backend", "driver"];
 impl Devices {
     /// Opens each adapter, to put it through the self-test.
     pub async fn find() -> Self {
-        let name = format!("{} threads", rayon::current_num_threads());
+        let name = DeviceUsed::cpu_name(rayon::current_num_threads());
         let (backend, driver) = (std::env::consts::ARCH.to_owned(), String::new());
         let mut entries = vec![Entry { kind: "cpu", name, class: "host", backend, driver, fault: None, adapter: None }];
         for (index, adapter) in gpu::adapters().await.into_iter().enumerate() {

@@ -98,7 +98,7 @@ impl Hardware {
     pub fn used(&self) -> DeviceUsed {
         let (kind, name) = match &self.gpu {
             Some(gpu) => (DeviceKind::Gpu, gpu.adapter().name.clone()),
-            None => (DeviceKind::Cpu, format!("{} threads", rayon::current_num_threads())),
+            None => (DeviceKind::Cpu, DeviceUsed::cpu_name(rayon::current_num_threads())),
         };
         DeviceUsed { kind, name, reason: self.reason.clone(), precision: self.precision }
     }

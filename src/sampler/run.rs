@@ -109,6 +109,13 @@ impl Run {
     }
 }
 
+impl DeviceUsed {
+    /// What results call a CPU that has this many threads.
+    pub(crate) fn cpu_name(threads: usize) -> String {
+        if threads == 1 { "1 thread".to_owned() } else { format!("{threads} threads") }
+    }
+}
+
 impl DeviceKind {
     /// `cpu` or `gpu`.
     pub fn name(self) -> &'static str {

@@ -186,7 +186,7 @@ impl<'a> Pass<'a> {
         };
         let run = run.map_err(|cause| draft.program.error(cause))?;
         let (Venue::Cpu { reason } | Venue::Gpu { reason, .. }) = &self.venue;
-        let name = if run.device.kind == DeviceKind::Cpu { format!("{} threads", self.cores) } else { run.device.name };
+        let name = if run.device.kind == DeviceKind::Cpu { DeviceUsed::cpu_name(self.cores) } else { run.device.name };
         let device = DeviceUsed { name, reason: reason.clone(), ..run.device };
         Ok(Fit::new(model, &options, Run { device, ..run }))
     }

@@ -9,10 +9,11 @@ use std::error::Error;
 use std::path::Path;
 
 use manychain::backend::gpu;
+use manychain::checks::models::{BRANCHING, GROWING, RAGGED, RECURRENCES, SCANS, SCATTERED, wide};
 use manychain::ir::Model;
 use manychain::lower::Compiler;
 use manychain::stan::{Sources, check};
-use manychain::{Data, Precision};
+use manychain::{Data, Precision, Program};
 use rayon::prelude::*;
 use wgpu::naga;
 
@@ -45,6 +46,10 @@ fn translate(shader: &str) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
+fn compile(mut sources: Sources, data: &Data) -> Model {
+    Compiler::new(&check(&mut sources).unwrap(), data, 1).unwrap().model().unwrap()
+}
+
 #[track_caller]
 fn assert_all_translate(models: &[(String, Model)]) {
     let all = |(name, model): &(String, Model)| PRECISIONS.map(|precision| faults(name, model, precision)).concat();
@@ -54,14 +59,28 @@ fn assert_all_translate(models: &[(String, Model)]) {
 #[test]
 fn portable_shaders_of_the_examples_translate() {
     let folders = std::fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path());
-    let models = folders.filter(|folder| folder.join("data.json").exists()).map(|folder| {
-        let program = check(&mut Sources::read(folder.join("model.stan")).unwrap()).unwrap();
-        let model = Compiler::new(&program, &Data::read(folder.join("data.json")).unwrap(), 1).unwrap().model();
-        (format!("example_{}", folder.file_name().unwrap().display()), model.unwrap())
+    let models = folders.filter(|folder| folder.is_dir()).map(|folder| {
+        let name = folder.file_name().unwrap().to_str().unwrap();
+        let [table, settings] = ["data.csv", "settings.json"].map(|file| Data::read(folder.join(file)).unwrap());
+        let data = match name {
+            "collinear" => table.bind("X", &["A..E"]),
+            "yield_pca" => table.bind("yields", &["1..30"]).missing_as_nan(),
+            _ => table,
+        };
+        let data = Program::read(folder.join("model.stan")).unwrap().bind(&data.merge(settings)).unwrap();
+        (format!("example_{name}"), compile(Sources::read(folder.join("model.stan")).unwrap(), &data))
     });
     let models: Vec<_> = models.collect();
-    assert!(models.len() >= 2);
+    assert!(models.len() >= 3);
     assert_all_translate(&models);
+}
+
+/// They reach the parts of the writer that no example or benchmark needs.
+#[test]
+fn portable_shaders_of_the_device_checks_translate() {
+    let programs = [SCATTERED, BRANCHING, GROWING, RAGGED, RECURRENCES, SCANS, &wide(71)];
+    let model = |(number, program)| (format!("check_{number}"), compile(Sources::new("check", program), &Data::new()));
+    assert_all_translate(&programs.into_iter().enumerate().map(model).collect::<Vec<_>>());
 }
 
 #[test]

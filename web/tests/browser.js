@@ -1,7 +1,8 @@
 // What the browser tests share: headless Chromium, a server on the loopback address, and the command.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
@@ -44,5 +45,17 @@ export async function withPage(url, use, { webgpu = true, ...context } = {}) {
     assert.deepEqual(faults, []);
   } finally {
     await browser.close();
+  }
+}
+
+/** The same on the built page, served as web/serve serves it. */
+export async function withSite(use, options) {
+  const words = ["-u", "-m", "http.server", "--bind", "127.0.0.1", "--directory", path.join(target, "site"), "0"];
+  const server = spawn("python3", words, { stdio: ["ignore", "pipe", "ignore"] });
+  try {
+    const [greeting] = await once(server.stdout, "data");
+    await withPage(`http://127.0.0.1:${/port (\d+)/.exec(greeting)[1]}/`, use, options);
+  } finally {
+    server.kill();
   }
 }
