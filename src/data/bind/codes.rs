@@ -11,13 +11,13 @@ use super::sources::{Reading, Source};
 use super::{Binder, Bound};
 use crate::data::labels::{Levels, spelling};
 use crate::data::listed;
-use crate::data::table::{Field, is_missing};
+use crate::data::table::{Field, is_missing_label};
 use crate::error::{Error, Result};
 
 /// The different values in a column, in no order. Missing cells are reported when it is coded.
 fn distinct(field: Field<'_>) -> FxHashSet<Cow<'_, str>> {
     let mut values: FxHashSet<_> = (0..field.table.rows()).map(|row| field.column().cell(row)).collect();
-    values.retain(|value| !is_missing(value));
+    values.retain(|value| !is_missing_label(value));
     values
 }
 
@@ -42,7 +42,7 @@ pub fn code(field: Field<'_>, levels: &[String]) -> Result<Vec<f64>> {
                 Err(field.fault(row, "which is not UTF-8 text").note("save the file as \"CSV UTF-8\""))
             }
             Some(&code) => Ok(code.into()),
-            None if is_missing(&cell) => Err(field.gap(row).note(
+            None if is_missing_label(&cell) => Err(field.gap(row).note(
                 "a code cannot be missing: fill the cell or remove the row, or list it with --labels if it is a label",
             )),
             None => Err(field.fault(row, &format!("which is not among the labels {}", listed(spelled(levels))))),

@@ -17,7 +17,7 @@ use self::sizes::Sizes;
 use self::sources::Source;
 use super::array::Array;
 use super::labels::Levels;
-use super::table::{DecimalMark, Field, is_missing};
+use super::table::{DecimalMark, Field, is_missing_label};
 use super::{Data, Entry, listed};
 use crate::error::{Error, Result};
 use crate::stan::tree::Program;
@@ -227,7 +227,7 @@ fn names_rows((declared, sources): &Bound<'_>) -> bool {
 
 fn row_labels(field: Field<'_>) -> Result<Vec<String>> {
     let label = |row| match field.column().cell(row) {
-        cell if is_missing(&cell) => Err(field.gap(row)),
+        cell if is_missing_label(&cell) => Err(field.gap(row)),
         cell => Ok(cell.into_owned()),
     };
     (0..field.table.rows()).map(label).collect()

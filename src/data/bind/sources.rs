@@ -32,7 +32,7 @@ impl Source<'_> {
 }
 
 fn same_ignoring_case(one: &str, other: &str) -> bool {
-    one.to_lowercase() == other.to_lowercase()
+    one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
 }
 
 /// The columns of exactly this name or, if there are none, those that differ from it in case.

@@ -1,5 +1,7 @@
 //! What a dimension's indexes stand for, and what Stan's functions make of that.
 
+use std::slice::from_ref;
+
 use super::Levels;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,9 +59,9 @@ pub fn of_builtin(function: &str, arguments: &[Meanings], rank: usize) -> Meanin
         ("multiply", [[rows], [columns]] | [[rows, _], [_, columns]]) => pair(rows, columns),
         ("multiply", [[kept, _], [_]] | [[_], [_, kept]]) => vec![kept.clone()],
         (_, [[_, columns], [_, rest @ ..]]) if function.starts_with("mdivide_left") => {
-            [&[columns.clone()], rest].concat()
+            [from_ref(columns), rest].concat()
         }
-        (_, [[rest @ .., _], [rows, _]]) if function.starts_with("mdivide_right") => [rest, &[rows.clone()]].concat(),
+        (_, [[rest @ .., _], [rows, _]]) if function.starts_with("mdivide_right") => [rest, from_ref(rows)].concat(),
         ("crossprod", [[_, kept]]) | ("quad_form" | "quad_form_sym", [_, [_, kept]]) => pair(kept, kept),
         ("tcrossprod" | "multiply_lower_tri_self_transpose", [[kept, _]]) | ("diag_matrix", [[kept]]) => {
             pair(kept, kept)

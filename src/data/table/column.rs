@@ -7,8 +7,10 @@ use chrono::NaiveDate;
 
 use super::composed;
 
-/// What R, pandas, Stata, SAS, spreadsheets, databases and the Federal Reserve write where there is no value.
-const MISSING: [&str; 11] = ["", "NA", "N/A", "#N/A", "<NA>", "NaT", "NULL", "ND", ".", "-", "?"];
+/// What R, pandas, Stata, SAS, spreadsheets and databases write where there is no value.
+const MISSING: [&str; 12] = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", ".", "?"];
+/// These stand for no number, but are common as labels.
+const NO_NUMBER: [&str; 2] = ["ND", "-"];
 
 /// The cells of one of a [`Table`](super::Table)'s columns.
 #[derive(Clone, Debug)]
@@ -110,6 +112,12 @@ pub fn tidied(texts: &[impl AsRef<str>]) -> Vec<String> {
     texts.iter().map(|text| composed(text.as_ref().trim()).into_owned()).collect()
 }
 
+/// Case matters here: `Na` and `Null` are labels.
+pub fn is_missing_label(cell: &str) -> bool {
+    MISSING.contains(&cell)
+}
+
+/// Whether a cell among numbers or dates is missing.
 pub fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(cell))
+    MISSING.iter().chain(&NO_NUMBER).any(|missing| missing.eq_ignore_ascii_case(cell))
 }

@@ -16,7 +16,8 @@ use std::sync::OnceLock;
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::column::Column;
-pub(super) use self::column::{is_missing, tidied};
+use self::column::is_missing;
+pub(super) use self::column::{is_missing_label, tidied};
 pub(super) use self::dates::DatePart;
 pub use self::numbers::DecimalMark;
 pub(super) use self::numbers::Numbers;

@@ -61,6 +61,14 @@ fn columns_of_one_range_share_their_codes() {
 }
 
 #[test]
+fn what_is_missing_among_numbers_may_be_a_label() {
+    let data = table("arm,y\nND,1\n-,ND\nNa,-\n");
+    assert_eq!(values(&bind("array[3] int<lower=1> arm;", &data).unwrap(), "arm", &[3]), [2., 1., 3.]);
+    assert_fails(bind("vector[3] y;", &data), &["row 2", "is missing: it holds `ND`", "2 of its 3 cells"]);
+    assert_fails(bind("array[2] int arm;", &table("arm,y\na,1\nnan,2\n")), &["row 2", "is missing"]);
+}
+
+#[test]
 fn labels_that_look_alike_are_pointed_out() {
     for twin in ["dose a", "DoseA", "Dose A.", "\u{ff24}ose A"] {
         let data = bind("array[2] int arm;", &table(&format!("arm,x\nDose A,1\n{twin},2\n"))).unwrap();
