@@ -95,7 +95,9 @@ impl Costs {
                 };
                 let banded = (1..=path.most_bands.ilog2()).map(|power| estimate(1 << power));
                 estimates.push(estimate(1));
-                estimates.extend(banded.min_by(|first, second| first.seconds.total_cmp(&second.seconds)));
+                // Each band takes memory, so twice as many must gain a little.
+                let burden = |estimate: &Estimate| estimate.seconds * f64::from(estimate.bands).powf(0.02);
+                estimates.extend(banded.min_by(|first, second| burden(first).total_cmp(&burden(second))));
             }
         }
         estimates.sort_by(|first, second| first.seconds.total_cmp(&second.seconds));
