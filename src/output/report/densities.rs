@@ -43,6 +43,11 @@ impl Scale {
         }
     }
 
+    /// With room for the ends of the density of a few numbers.
+    pub fn roomy(self) -> Self {
+        if self.is_discrete() { self } else { Self { window: self.window.widened(0.15), ..self } }
+    }
+
     /// For densities that are to be compared, and so must be estimated alike.
     pub fn bounded_as(self, all: &Sample) -> Self {
         let bounds = if self.form == Form::Logarithmic { all.logarithms().bounds() } else { all.bounds() };

@@ -23,7 +23,7 @@ pub fn forest(shown: &Shown) -> Figure {
         .to_owned();
     caption += cut_short(rows.len() < variables.concat().len());
     if let Some(long) = rows.iter().find(|series| series.siblings > rows.len()) {
-        caption += &format!(" --bands {} draws the whole of that variable.", legible(&long.variable));
+        caption += &format!(" --bands {} draws that variable from end to end.", legible(&long.variable));
     }
     let figure = Figure::new("forest", "Intervals", charts, &caption).wide(true);
     figure.legend([Pen::new(INK).key(Symbol::Dot, "median")].into_iter().chain(keys))

@@ -108,7 +108,7 @@ fn counts(title: String, scale: Scale, observed: &[Point], check: &Check) -> Cha
 fn statistic(check: &Check, (title, measure): Statistic) -> Chart {
     let observed = measure(&check.observed);
     let replicated = Sample::new(check.replicates.iter().map(measure));
-    let scale = Scale::of(&[&replicated, &Sample::new([observed])]);
+    let scale = Scale::of(&[&replicated, &Sample::new([observed])]).roomy();
     let curve = scale.curve(&replicated);
     let mut chart = Chart::new(title, scale.axis(), Axis::unmarked(peak([&curve])));
     if scale.is_discrete() {

@@ -35,6 +35,8 @@ pub struct Series {
     /// Each recorded chain at each recorded iteration of warm-up, or nothing.
     pub warmup: Vec<f64>,
     pub prior: Option<Sample>,
+    /// Whether it is here only as one of a correlated pair.
+    is_extra: bool,
 }
 
 pub struct Shown {
@@ -68,6 +70,7 @@ impl Series {
             draws,
             warmup: Vec::new(),
             prior: None,
+            is_extra: false,
         }
     }
 
@@ -101,7 +104,9 @@ impl Shown {
         let at_fault = named.filter_map(|name| index(*fit.posterior().select(&[name]).ok()?.positions().first()?));
 
         let mut series = read(fit, fit.posterior(), &drawn, &rows)?;
-        series.iter_mut().zip(drawn.positions()).for_each(|(series, &position)| series.position = Some(position));
+        for (series, &position) in series.iter_mut().zip(drawn.positions()) {
+            (series.position, series.is_extra) = (Some(position), listed.positions().binary_search(&position).is_err());
+        }
         for expression in &options.expressions {
             let draws = fit.evaluate(expression)?;
             let start = draws.held().elements(draws.variables()).take(SHORT).collect();
@@ -130,7 +135,7 @@ impl Shown {
 
     /// The series that vary, one variable at a time.
     pub fn by_variable(&self) -> Vec<Vec<&Series>> {
-        let varying: Vec<&Series> = self.series.iter().filter(|series| series.sample.varies()).collect();
+        let varying: Vec<&Series> = self.series.iter().filter(|it| !it.is_extra && it.sample.varies()).collect();
         varying.chunk_by(|a, b| a.variable == b.variable).map(<[_]>::to_vec).collect()
     }
 

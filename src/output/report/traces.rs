@@ -68,8 +68,8 @@ fn chart(shown: &Shown, series: &Series) -> Chart {
         draw(&mut chart, slices);
     }
     if start < 0.0 {
-        let count = if warmup.is_empty() { "not recorded".to_owned() } else { grouped(shown.warmup.length) };
-        chart.remark(format!("warm-up: {count}"));
+        let length = grouped(shown.warmup.length);
+        chart.remark(if warmup.is_empty() { "not recorded".to_owned() } else { format!("warm-up: {length}") });
     }
     chart
 }

@@ -152,8 +152,8 @@ impl Scene<'_> {
         match kind {
             Kind::Bands => Pen::new(colour).width(1.4),
             Kind::Curve => Pen::new(colour).width(1.4).dashed(),
-            Kind::Points if dots > DOTS / 5 => Pen::new(colour).width(3.0).opacity(0.35),
-            Kind::Points => Pen::new(colour).width(5.0).opacity(0.65),
+            Kind::Points if dots > DOTS / 5 && !self.is_faceted() => Pen::new(colour).width(3.0).opacity(0.35),
+            Kind::Points => Pen::new(colour).width(if self.is_faceted() { 3.5 } else { 5.0 }).opacity(0.65),
         }
     }
 
@@ -224,15 +224,16 @@ impl Scene<'_> {
         } else if self.of_kind(Kind::Bands).next().is_some() {
             sentences.push("The solid lines join values that are known, so they have no bands.".to_owned());
         }
-        for (at, layer) in self.of_kind(Kind::Points) {
+        for (at, layer) in self.layers.iter().enumerate() {
             let all: usize = layer.strands.iter().map(|strand| strand.places.len()).sum();
             let shown: usize = self.pieces.iter().filter(|piece| piece.layer == at).map(|piece| piece.rows.len()).sum();
-            let some = if shown < all {
-                format!("{} of the {} values", grouped(shown), grouped(all))
-            } else {
-                "the values".to_owned()
-            };
-            sentences.push(format!("The dots are {some} of {}.", legible(&layer.name)));
+            let (name, some) = (legible(&layer.name), format!("{} of the {} values", grouped(shown), grouped(all)));
+            sentences.extend(match layer.kind {
+                Kind::Points if shown < all => Some(format!("The dots are {some} of {name}.")),
+                Kind::Points => Some(format!("The dots are the values of {name}.")),
+                Kind::Bands if shown < all => Some(format!("It draws {some} of {name}.")),
+                _ => None,
+            });
         }
         if self.of_kind(Kind::Curve).next().is_some() {
             sentences.push("The dashed lines are for comparison.".to_owned());
