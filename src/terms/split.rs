@@ -89,6 +89,11 @@ struct Context {
 
 impl<'a> Splitter<'a, '_> {
     fn stmt(&mut self, stmt: &mut Stmt, scope: &mut Scope<'a>, context: &Context) -> Result<()> {
+        if let StmtKind::Tilde { density, truncation: None } = &stmt.kind
+            && self.holds_terms(density, scope)
+        {
+            stmt.kind = StmtKind::Target(density.clone());
+        }
         let (span, subtracts) = (stmt.span, subtracts(stmt));
         let sink = sink(stmt, scope.returns_terms);
         let adds = sink.is_some_and(|sink| !matches!(sink, Sink::Variable(it) if !scope.accumulators.contains(&it)));

@@ -7,6 +7,7 @@ const FRAME: &str = "functions {
   real joint(vector v, real centre) { return normal_lpdf(centre | 0, 1) + normal_lpdf(v | centre, 1); }
   real partial_lpdf(array[] real v, int first, int last, real centre) { return normal_lupdf(v | centre, 1); }
   real by_effect_lpdf(array[] real u, int first, int last, vector v) { return normal_lpdf(v[first:last] | u, 1); }
+  real tied_lpdf(vector u, vector v) { return std_normal_lpdf(u) + normal_lpdf(v | u, 1); }
   real own_lpdf(real v, real centre) { return -abs(v - centre); }
 }
 data {
