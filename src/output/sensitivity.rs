@@ -50,10 +50,11 @@ impl Sensitivity {
         });
         let mut sentences: Vec<_> = conflict.into_iter().chain(weak).chain(unreliable).collect();
         if sentences.is_empty() {
-            sentences.push(match self.pareto_k {
-                [None, _] if self.rows.iter().all(|row| row.prior == 0.0) => "The priors are flat, so there is nothing to scale.",
-                _ => "A small change in the prior's strength hardly moves any of these. `manychain sweep` tries large ones.",
-            }.to_owned());
+            let flat = "The priors are flat, so there is nothing to scale.";
+            let firm =
+                "A small change in the prior's strength hardly moves any of these. `manychain sweep` tries large ones.";
+            let is_flat = self.pareto_k[0].is_none() && self.rows.iter().all(|row| row.prior == 0.0);
+            sentences.push(if is_flat { flat } else { firm }.to_owned());
         }
         sentences
     }
@@ -90,8 +91,8 @@ impl Sensitivity {
         }
         let [prior, likelihood] = self.pareto_k.map(|k| k.map_or("-".to_owned(), |k| format!("{k:.2}")));
         let heading = format!(
-            "Sensitivity to the strength of the prior and of the likelihood; {} or more counts. Pareto k is {prior} and \
-             {likelihood}.",
+            "Sensitivity to the strength of the prior and of the likelihood; {} or more counts. Pareto k is \
+             {prior} and {likelihood}.",
             Self::THRESHOLD
         );
         let mut parts = vec![paragraph("", &heading), grid(&strings(["", "prior", "likelihood", ""]), 1, &lines)];
