@@ -18,6 +18,7 @@ pub struct Scale {
     form: Form,
     /// Those of every density, likewise. By default each has its own.
     bounds: Option<Span>,
+    bandwidth: Option<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,13 +34,23 @@ impl Scale {
         let window = |window: fn(&Sample) -> Span| Span::covering(samples.iter().map(|sample| window(sample)));
         let plain = window(Sample::window);
         if (0.0..=FEW_VALUES).contains(&plain.width()) && samples.iter().all(|sample| sample.is_whole()) {
-            Self { window: Span::new(plain.low.floor(), plain.high.ceil()), form: Form::Discrete, bounds: None }
+            Self {
+                window: Span::new(plain.low.floor(), plain.high.ceil()),
+                form: Form::Discrete,
+                bounds: None,
+                bandwidth: None,
+            }
         } else if samples.iter().all(|sample| sample.quantile(0.0) > 0.0)
             && samples.iter().any(|sample| sample.is_lopsided())
         {
-            Self { window: window(|sample| sample.logarithms().window()), form: Form::Logarithmic, bounds: None }
+            Self {
+                window: window(|sample| sample.logarithms().window()),
+                form: Form::Logarithmic,
+                bounds: None,
+                bandwidth: None,
+            }
         } else {
-            Self { window: plain, form: Form::Plain, bounds: None }
+            Self { window: plain, form: Form::Plain, bounds: None, bandwidth: None }
         }
     }
 
@@ -52,6 +63,14 @@ impl Scale {
     pub fn bounded_as(self, all: &Sample) -> Self {
         let bounds = if self.form == Form::Logarithmic { all.logarithms().bounds() } else { all.bounds() };
         Self { bounds: Some(bounds), ..self }
+    }
+
+    /// Gives every density the median of these samples' bandwidths. One that was smoother would look like a misfit.
+    pub fn smoothed_as(self, samples: &[&Sample]) -> Self {
+        let is_logarithmic = self.form == Form::Logarithmic;
+        let bandwidths =
+            samples.iter().map(|it| if is_logarithmic { it.logarithms().bandwidth() } else { it.bandwidth() });
+        Self { bandwidth: Some(Sample::new(bandwidths).median()), ..self }
     }
 
     pub fn is_discrete(self) -> bool {
@@ -68,8 +87,9 @@ impl Scale {
 
     /// The density along this scale, or the share of the numbers at each whole value.
     pub fn curve(self, sample: &Sample) -> Vec<Point> {
-        let density =
-            |sample: &Sample| sample.density(self.window.widened(0.04), self.bounds.unwrap_or_else(|| sample.bounds()));
+        let density = |sample: &Sample| {
+            sample.density(self.window.widened(0.04), self.bounds.unwrap_or_else(|| sample.bounds()), self.bandwidth)
+        };
         match self.form {
             Form::Plain => density(sample),
             Form::Logarithmic => density(&sample.logarithms()).iter().map(|&[x, y]| [10f64.powf(x), y]).collect(),

@@ -31,7 +31,7 @@ pub fn predictive(check: &Check, is_prior: bool) -> Figure {
         _ if is_count => &[MEAN, SD, LEAST, GREATEST],
         _ => &[MEAN, SD, LEAST, MEDIAN, GREATEST],
     };
-    let whole = (values > 1).then(|| distribution(check));
+    let whole = (values > 1).then(|| distribution(check, is_prior));
     let charts = whole.into_iter().chain(statistics.iter().map(|&it| statistic(check, it))).collect();
 
     let (source, reading) = match is_prior {
@@ -63,10 +63,12 @@ pub fn predictive(check: &Check, is_prior: bool) -> Figure {
     Figure::new(&name, &title, charts, &caption).legend(legend)
 }
 
-fn distribution(check: &Check) -> Chart {
+fn distribution(check: &Check, is_prior: bool) -> Chart {
     let drawn: Vec<&Sample> = thinned(&check.replicates.iter().collect::<Vec<_>>(), CURVES);
     let pooled = Sample::new(drawn.iter().chain([&&check.observed]).flat_map(|sample| sample.finite()).copied());
     let scale = Scale::of(&[&check.observed, &pooled]).bounded_as(&pooled);
+    // A prior's data sets differ too much in scale to share a bandwidth.
+    let scale = if is_prior { scale } else { scale.smoothed_as(&drawn) };
     let observed = scale.curve(&check.observed);
     let title = format!("Values of {}", check.name);
     if scale.is_discrete() {

@@ -110,8 +110,8 @@ impl Sample {
 
     /// A Gaussian kernel estimate of the density, where the numbers reach into the window. It is reflected at the
     /// [`bounds`](Self::bounds), so that it neither leaks past one nor sags at it.
-    pub fn density(&self, window: Span, bounds: Span) -> Vec<Point> {
-        let (all, bandwidth) = (self.interval(1.0), self.bandwidth());
+    pub fn density(&self, window: Span, bounds: Span, bandwidth: Option<f64>) -> Vec<Point> {
+        let (all, bandwidth) = (self.interval(1.0), bandwidth.unwrap_or_else(|| self.bandwidth()));
         // The curve of a few numbers would end in the air at the last of them.
         let beyond = if self.sorted.len() < FEW { 2.5 * bandwidth } else { 0.0 };
         let reach = Span::new(all.low - beyond, all.high + beyond);
@@ -140,7 +140,7 @@ impl Sample {
     }
 
     /// Silverman's rule. Its measure of spread also looks at the densest quarter, which separate modes do not inflate.
-    fn bandwidth(&self) -> f64 {
+    pub fn bandwidth(&self) -> f64 {
         let quarter = self.sorted.len() / 4;
         let widths = self.sorted.iter().zip(&self.sorted[quarter..]).map(|(low, high)| high - low);
         let densest = widths.fold(f64::INFINITY, f64::min);
@@ -192,7 +192,7 @@ mod tests {
     }
 
     fn worst_error(sample: &Sample, exact: impl Fn(f64) -> f64) -> f64 {
-        let curve = sample.density(sample.window(), sample.bounds());
+        let curve = sample.density(sample.window(), sample.bounds(), None);
         assert_eq!(curve.len(), CURVE + 1);
         curve.iter().map(|&[x, height]| (height - exact(x)).abs()).fold(0.0, f64::max)
     }
@@ -211,7 +211,7 @@ mod tests {
     #[test]
     fn a_wide_prior_has_its_true_height_inside_a_narrow_window() {
         let curve =
-            sample(|p| 10.0 * normal_quantile(p)).density(Span::new(1.9, 2.0), Span::around(0.0, f64::INFINITY));
+            sample(|p| 10.0 * normal_quantile(p)).density(Span::new(1.9, 2.0), Span::around(0.0, f64::INFINITY), None);
         assert!(curve.len() > CURVE && curve.iter().all(|[_, height]| (height - 0.0391).abs() < 0.002), "{curve:?}");
     }
 
