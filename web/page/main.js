@@ -34,7 +34,7 @@ function setBusy(now) {
   for (const id of ["sample", "sweep", "test", "example"]) $(id).disabled = isBusy;
   $("stop").hidden = $("activity").hidden = !isBusy;
   $("stop").textContent = "Stop";
-  $("result").ariaBusy = isBusy;
+  $("result").ariaBusy = $("downloads").inert = isBusy;
 }
 
 function showProgress({ note, stage, step, done, planned }) {
@@ -64,7 +64,7 @@ async function run(name) {
   for (const file of files) {
     result.offer(file, () => busy(`Writing ${file.name}`, () => engine.call("download", file.name)));
   }
-  showProgress({ stage: "Drawing the report" });
+  showProgress({ stage: "Drawing the report (“Show only” makes this quicker)" });
   result.showReport(await engine.call("report"));
   $("result").scrollIntoView();
 }

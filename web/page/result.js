@@ -9,11 +9,13 @@ const TELL_HEIGHT = `<script>
 </script>`;
 
 addEventListener("message", ({ source, data }) => {
-  if (source === $("report").contentWindow) $("report").style.setProperty("--report-height", `${Number(data)}px`);
+  if (source === $("report")?.contentWindow) $("report").style.setProperty("--report-height", `${Number(data)}px`);
 });
 
 export function clear() {
-  for (const id of ["welcome", "fault", "outcome", "notes", "test-result", "report"]) $(id).hidden = true;
+  for (const id of ["welcome", "fault", "outcome", "notes", "test-result"]) $(id).hidden = true;
+  $("report")?.remove();
+  $("notes").open = true;
   $("notes").lastElementChild.replaceChildren();
   editor.mark(undefined);
 }
@@ -47,8 +49,10 @@ export function offer({ title, name }, make) {
 }
 
 export function showReport(html) {
-  $("report").srcdoc = html + TELL_HEIGHT;
-  $("report").hidden = false;
+  // Each report has a frame of its own: Chromium leaves one blank if it is given new text while hidden.
+  const sandbox = "allow-scripts allow-downloads";
+  $("result").append(element("iframe", { id: "report", title: "Report", sandbox, srcdoc: html + TELL_HEIGHT }));
+  $("notes").open = false;
   offer({ title: "Report", name: "report.html" }, () => new Blob([html], { type: "text/html" }));
 }
 

@@ -119,7 +119,7 @@ test("without WebGPU the page says so and uses the CPU, on a phone too", () =>
     { ...PHONE, webgpu: false },
   ));
 
-test("every example passes its checks", () =>
+test("every example passes its checks, and shows its report", () =>
   withSite(async (page) => {
     await fill(page, { device: "cpu" });
     for (const title of await page.locator("#example option", { hasText: "Example" }).allTextContents()) {
@@ -127,6 +127,7 @@ test("every example passes its checks", () =>
       await fill(page, { seed: "1", ess: "400" });
       await press(page, "#sample");
       assert.deepEqual((await summary(page)).problems, [], title);
+      await report(page).locator("figure").first().waitFor({ state: "visible" });
     }
   }));
 
