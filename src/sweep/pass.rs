@@ -216,7 +216,7 @@ impl<'a> Pass<'a> {
         Ok(selection)
     }
 
-    /// A shared model meets a bad value only when chains run. Compiling the setting alone says more plainly what is wrong.
+    /// A shared model meets a bad value only when chains run. Compiling the setting alone gives a plainer message.
     fn explain(&self, setting: &Setting, error: Error) -> String {
         let is_vague = error.kind() == ErrorKind::Program && self.open[setting.family].contains(&true);
         let plainer = is_vague.then(|| self.engine.families[setting.family].draft.alone(&setting.values).err());
