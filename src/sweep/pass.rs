@@ -182,7 +182,7 @@ impl<'a> Pass<'a> {
         let (compiled, progress) = (model.compiled(), &mut |_: sampler::Progress<'_>| emit(Event::Iteration));
         let run = match &group.crowd {
             Some(crowd) => sampler::sample_as(crowd.member(compiled, numbers), compiled, &options, progress).await,
-            None => sampler::sample(compiled, &options, progress).await,
+            None => sampler::sample_with(compiled, &|| model.non_centred(), &options, progress).await,
         };
         let run = run.map_err(|cause| draft.program.error(cause))?;
         let (Venue::Cpu { reason } | Venue::Gpu { reason, .. }) = &self.venue;

@@ -146,3 +146,14 @@ fn a_cancelled_sweep_gives_the_settings_that_finished() {
     let sweep = pollster::block_on(program.sweep_async(&data, &plan, &options, watch)).unwrap();
     assert_eq!((sweep.settings.len(), sweep.missing(), sweep.converged()), (2, 3, false));
 }
+
+#[test]
+fn each_setting_of_a_funnel_goes_through_its_own_non_centred_form() {
+    let program = "data { real s; } parameters { real v; vector[9] x; }
+        model { v ~ normal(0, s); x ~ normal(0, exp(v / 2)); }";
+    let options = Options { device: Device::Cpu, seed: 1, ..Options::default() };
+    let sweep = crate::sweeps::sweep(program, &Data::new(), &crate::sweeps::plan(&["s=2,4"]), &options);
+    for (setting, sd) in sweep.settings.iter().zip([2.0, 4.0]) {
+        crate::sweeps::assert_moments(setting, "v", 0.0, sd);
+    }
+}
