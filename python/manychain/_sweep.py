@@ -171,7 +171,7 @@ def sweep(
     executor: Executor | Client | None = None,
     shards: int = SHARDS,
     output: Path | None = None,
-    save_draws: bool = False,
+    summaries_only: bool = False,
     overwrite: bool = False,
     init: Init = None,
     progress: Progress = True,
@@ -188,11 +188,11 @@ def sweep(
         executor: A `concurrent.futures` executor or a Dask client to run shards on. Each worker takes a GPU of its own.
         shards: The most parts to cut the sweep into for the executor. Give it at least as many as it has workers.
         output: A folder that each setting is saved in as it is finished. A sweep that is there is resumed.
-        save_draws: Whether to save each setting's draws there too.
+        summaries_only: Whether to leave the settings' draws out of it.
         overwrite: Whether to replace a different sweep that is there.
     """
-    if (save_draws or overwrite) and output is None:
-        raise UsageError("`save_draws` and `overwrite` need `output`")
+    if (summaries_only or overwrite) and output is None:
+        raise UsageError("`summaries_only` and `overwrite` need `output`")
     if executor is not None and (overwrite or shards < 1):
         raise UsageError("a sweep on an executor needs at least one shard, and cannot `overwrite`")
     if keywords.get("seed") is None and output is not None:
@@ -208,7 +208,7 @@ def sweep(
         settings=settings,
         variables=listed(variables),
         quantiles=list(quantiles),
-        folder=None if output is None else (os.path.abspath(output), save_draws, overwrite),
+        folder=None if output is None else (os.path.abspath(output), summaries_only, overwrite),
     )
     with Watcher(progress) as watcher:
         result = Sweep(

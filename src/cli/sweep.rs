@@ -43,9 +43,9 @@ pub struct Sweep {
     /// Save each setting in this folder as it is finished, and resume from those that are there
     #[arg(long, value_name = "RUN", help_heading = "Output")]
     output: Option<PathBuf>,
-    /// Save each setting's draws too, in RUN/draws/NUMBER
+    /// Leave out the settings' draws, which --output saves in RUN/draws/NUMBER
     #[arg(long, requires = "output", help_heading = "Output")]
-    save_draws: bool,
+    summaries_only: bool,
     /// Let --output replace a different sweep
     #[arg(long, requires = "output", help_heading = "Output")]
     overwrite: bool,
@@ -79,7 +79,7 @@ impl Sweep {
 }
 
 pub fn run(arguments: &Sweep, format: Format) -> Result<Exit> {
-    let Sweep { inputs, tuning, output, save_draws, overwrite, .. } = arguments;
+    let Sweep { inputs, tuning, output, summaries_only, overwrite, .. } = arguments;
     let (plan, mut options) = (arguments.plan(format)?, tuning.options(inputs)?);
     options.seed = arguments.implied_seed().unwrap_or(options.seed);
     let (program, data) = (inputs.read()?.changed(&arguments.roles.changes())?, inputs.data()?);
@@ -88,7 +88,8 @@ pub fn run(arguments: &Sweep, format: Format) -> Result<Exit> {
     cancel_on_interrupt(&options.cancel);
     let status = Status::new("Compiling");
     let watch = |progress: crate::sweep::Progress<'_>| status.update_sweep(progress);
-    let sweep = match output.clone().map(|path| Folder { path, draws: *save_draws, overwrite: *overwrite }) {
+    let sweep = match output.clone().map(|path| Folder { path, summaries_only: *summaries_only, overwrite: *overwrite })
+    {
         Some(folder) => program.sweep_saved(&data, &plan, &options, folder, watch),
         None => program.sweep_watched(&data, &plan, &options, watch),
     }?;
@@ -109,8 +110,8 @@ pub fn single_fit(paths: &[PathBuf]) -> Option<&PathBuf> {
 
 /// The error for flags that a saved sweep cannot serve.
 pub fn needs_draws(flags_need: &str) -> crate::Error {
-    let error = crate::error::Error::usage(format!("{flags_need} draws, and a sweep has only summaries"));
-    error.note("`sweep --save-draws` saves each setting as a run of its own, in RUN/draws/NUMBER").into()
+    let error = crate::error::Error::usage(format!("{flags_need} draws, and a sweep as a whole has only summaries"));
+    error.note("each setting is a run of its own, in RUN/draws/NUMBER, unless the sweep had --summaries-only").into()
 }
 
 /// Opens saved parts of a sweep as one, with only the named variables if any are.

@@ -75,7 +75,7 @@ impl PyPlan {
                 Progress::Settings { finished, asked } => news.stage("Settings", finished, Some(asked)),
                 Progress::Notice(notice) => news.note(notice),
             };
-            match folder.map(|(path, draws, overwrite)| Folder { path, draws, overwrite }) {
+            match folder.map(|(path, summaries_only, overwrite)| Folder { path, summaries_only, overwrite }) {
                 Some(folder) => program.sweep_saved(&data, &plan, &options, folder, watch),
                 None => program.sweep_watched(&data, &plan, &options, watch),
             }

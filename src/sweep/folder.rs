@@ -24,8 +24,8 @@ const DRAWS: &str = "draws";
 #[derive(Clone, Debug, Default)]
 pub struct Folder {
     pub path: PathBuf,
-    /// Whether to save each setting's draws too, as a run in `draws/NUMBER`.
-    pub draws: bool,
+    /// Whether to leave out the settings' draws. Each is otherwise saved as a run in `draws/NUMBER`.
+    pub summaries_only: bool,
     /// Whether to replace a different sweep that is there. The same sweep is always resumed.
     pub overwrite: bool,
 }
@@ -45,7 +45,7 @@ impl Program {
             Destination::claim(folder.draws_of(number), true)?.save(fit, selection)
         };
         let mut engine = Engine::new(self, data, plan, options)?;
-        engine.keep_fit = folder.draws.then_some(&keep);
+        engine.keep_fit = (!folder.summaries_only).then_some(&keep);
         let sweep = folder.resume(engine.begin())?;
         if let finished @ 1.. = sweep.settings.len() {
             let (asked, path) = (finished + sweep.missing(), folder.path.display());
@@ -87,7 +87,7 @@ impl Sweep {
 
     /// Saves it in a new or empty folder, or adds it to the parts of the same sweep that are there.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let folder = Folder::from(path);
+        let folder = Folder { summaries_only: true, ..Folder::from(path) };
         let found = folder.resume(Self { settings: Vec::new(), ..self.clone() })?.settings;
         let is_new = |setting: &&Setting| found.binary_search_by_key(&setting.number, |known| known.number).is_err();
         let write = |mut part: File| {
@@ -140,7 +140,7 @@ impl Folder {
         let (shard, lacks_draws) = (sweep.shard, |it: &Setting| it.run.is_some() && !self.draws_of(it.number).exists());
         sweep
             .settings
-            .retain(|it| shard.is_none_or(|shard| shard.holds(it.number)) && !(self.draws && lacks_draws(it)));
+            .retain(|it| shard.is_none_or(|shard| shard.holds(it.number)) && (self.summaries_only || !lacks_draws(it)));
         sweep.put_in_order();
         Ok(sweep)
     }
@@ -161,7 +161,7 @@ impl Folder {
         hidden.as_file().sync_all()?;
         let shard = sweep.shard.map(|shard| format!("{}-of-{}-", shard.number, shard.count)).unwrap_or_default();
         let part = hidden.persist(self.path.join(format!("{PREFIX}{shard}{:016x}{SUFFIX}", rand::random::<u64>())))?;
-        if self.draws {
+        if !self.summaries_only {
             fs::create_dir_all(self.path.join(DRAWS))?;
         }
         Ok(part)

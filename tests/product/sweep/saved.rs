@@ -12,7 +12,7 @@ use crate::workspace::Workspace;
 const SWEEP: &str = "sweep model.stan --set y=2 --device cpu --ess 400 --format json";
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+    std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect()
 }
 
 #[test]
@@ -87,11 +87,13 @@ fn only_the_same_sweep_is_resumed_and_only_a_sweep_is_overwritten() {
 #[test]
 fn a_settings_draws_are_saved_as_a_run() {
     let workspace = Workspace::new(NORMAL);
-    let sweep = workspace.run(&format!("{SWEEP} --vary s=0.5,2 --seed 1 --output run --save-draws")).exits(0).json();
+    let sweep = workspace.run(&format!("{SWEEP} --vary s=0.5,2 --seed 1 --output run")).exits(0).json();
     let fit = workspace.run("summary run/draws/1 --format json").exits(0).json();
     assert_eq!(fit["variables"], sweep["settings"][0]["variables"]);
     assert_eq!(*manychain::Fit::open(workspace.path("run/draws/1")).unwrap().data("s").unwrap().values, [0.5]);
-    workspace.run("summary run --hdi 0.9").fails(2, &["--save-draws"]);
+    workspace.run("summary run --hdi 0.9").fails(2, &["RUN/draws/NUMBER"]);
+    workspace.run(&format!("{SWEEP} --vary s=0.5,2 --output small --summaries-only")).exits(0);
+    assert!(!workspace.path("small/draws").exists());
     workspace.run("summary run --quantiles 0.1").fails(2, &["no quantile at 0.1"]);
 }
 
