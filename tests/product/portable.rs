@@ -14,11 +14,9 @@ use manychain::ir::Model;
 use manychain::lower::Compiler;
 use manychain::stan::{Sources, check};
 use manychain::{Data, Precision, Program};
+use naga::back::{hlsl, msl, spv};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rayon::prelude::*;
-use wgpu::naga;
-
-use self::naga::back::spv;
-use self::naga::valid::{Capabilities, ValidationFlags, Validator};
 
 const PRECISIONS: [Precision; 3] = [Precision::Single, Precision::WideEnergy, Precision::Wide];
 /// Few chains get many slices, and many get few.
@@ -43,6 +41,13 @@ fn translate(shader: &str) -> Result<(), Box<dyn Error>> {
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::empty());
     let info = validator.validate(&module).map_err(|error| error.emit_to_string(shader))?;
     spv::write_vec(&module, &info, &spv::Options::default(), None)?;
+    let metal = msl::Options { lang_version: (2, 0), ..Default::default() };
+    let (_, metal) = msl::write_string(&module, &info, &metal, &Default::default())?;
+    let direct_x =
+        hlsl::Writer::new(String::new(), &Default::default(), &Default::default()).write(&module, &info, None)?;
+    // A writer that cannot translate an entry point says so only here.
+    metal.entry_point_names.into_iter().next().ok_or("the MSL has no entry point")??;
+    direct_x.entry_point_names.into_iter().next().ok_or("the HLSL has no entry point")??;
     Ok(())
 }
 
