@@ -8,12 +8,12 @@ import { withSite } from "./browser.js";
 
 /** Runs in the page, on a device with WebGPU's default limits and no optional feature. */
 async function complaints({ code, whole }) {
-  globalThis.device ??= await (await navigator.gpu.requestAdapter()).requestDevice();
-  const module = device.createShaderModule({ code });
+  globalThis.opened ??= await (await navigator.gpu.requestAdapter()).requestDevice();
+  const module = opened.createShaderModule({ code });
   const { messages } = await module.getCompilationInfo();
   const found = messages.map(({ lineNum, message }) => `line ${lineNum}: ${message}`);
   if (found.length > 0 || !whole) return found;
-  const pipeline = device.createComputePipelineAsync({ layout: "auto", compute: { module } });
+  const pipeline = opened.createComputePipelineAsync({ layout: "auto", compute: { module } });
   return pipeline.then(
     () => [],
     (error) => [error.message],
