@@ -22,6 +22,8 @@ const STEADY_STEP: f64 = 0.35;
 const LONG_TRAJECTORY: f64 = 24.0;
 /// A coordinate may be running away if its sd has grown by this factor.
 const RUNAWAY_GROWTH: f64 = 1e3;
+/// It may also be if its sd is that large, and times its gradient's is below this. A proper posterior has at least one.
+const FLAT: f64 = 0.1;
 /// At this sd it surely is.
 const RUNAWAY_SIZE: f64 = 1e30;
 
@@ -33,6 +35,8 @@ pub struct Adaptation {
     /// The sd of each coordinate in the last window, and the least in any.
     spreads: DVector<f64>,
     least_spreads: DVector<f64>,
+    /// The sd of its gradient in the last window.
+    slopes: DVector<f64>,
     windows: u32,
 }
 
@@ -57,8 +61,8 @@ struct Review {
 
 impl Adaptation {
     pub fn new(tuning: Tuning, layout: Layout) -> Self {
-        let (spreads, least_spreads) = (DVector::zeros(0), DVector::zeros(0));
-        Self { tuning, layout, rank: FIRST_RANK, spreads, least_spreads, windows: 0 }
+        let [spreads, least_spreads, slopes] = [0; 3].map(DVector::zeros);
+        Self { tuning, layout, rank: FIRST_RANK, spreads, least_spreads, slopes, windows: 0 }
     }
 
     /// Ends as soon as everything has settled.
@@ -87,9 +91,11 @@ impl Adaptation {
         self.through(fit, chains, &lengths, lengths.len()).await
     }
 
-    /// The coordinates that have spread enormously.
+    /// The coordinates that have spread enormously, or far over a stretch where the density is flat.
     pub fn runaways(&self) -> Vec<usize> {
-        (0..self.spreads.len()).filter(|&at| self.spreads[at] > RUNAWAY_GROWTH * self.least_spreads[at]).collect()
+        let has_grown = |at: usize| self.spreads[at] > RUNAWAY_GROWTH * self.least_spreads[at];
+        let is_flat = |at: usize| self.spreads[at] > RUNAWAY_GROWTH && self.spreads[at] * self.slopes[at] < FLAT;
+        (0..self.spreads.len()).filter(|&at| has_grown(at) || is_flat(at)).collect()
     }
 
     /// Whether some coordinate has run so far that no more warm-up could help.
@@ -145,7 +151,7 @@ impl Adaptation {
     fn review(&mut self, fit: &Fit<'_>, chains: &Chains, window: &Window) -> (Metric, Review) {
         let floor = floor(fit, chains, self.layout);
         let (sample, log_steps) = (window.cloud.above(floor), &window.log_steps);
-        self.spreads = sample.spreads();
+        (self.spreads, self.slopes) = (sample.spreads(), sample.slopes());
         self.least_spreads =
             if self.windows == 1 { self.spreads.clone() } else { self.least_spreads.inf(&self.spreads) };
         self.tuning.step_size = (log_steps.iter().sum::<f64>() / log_steps.len() as f64).exp();

@@ -121,13 +121,18 @@ impl Sample {
         row_variances(&self.positions).map(f64::sqrt)
     }
 
+    /// The sd of the gradient along each coordinate.
+    pub fn slopes(&self) -> DVector<f64> {
+        row_variances(&self.gradients).map(f64::sqrt)
+    }
+
     /// It keeps what the points say nothing about from the `old` metric.
     pub fn fit_metric(&self, old: &Metric, effort: Effort) -> Metric {
         if self.positions.ncols() < 2 || !self.centre.iter().all(|value| value.is_finite()) {
             return old.clone();
         }
         let mut metric = Metric::identity(self.centre.len());
-        let slopes = row_variances(&self.gradients).map(f64::sqrt);
+        let slopes = self.slopes();
         let scale = |((&spread, &slope), &old): ((&f64, &f64), &f64)| {
             let scale = if slope > 0.0 { (spread / slope).sqrt().min(BOLDEST * spread) } else { spread };
             if scale.is_normal() { scale } else { old }

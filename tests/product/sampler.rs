@@ -107,6 +107,15 @@ fn draws_of_the_non_centred_form_come_back_in_the_programs_own_coordinates() {
 }
 
 #[test]
+fn separated_data_are_called_improper_however_far_the_chains_get() {
+    let program = "parameters { real b; } model { {0, 0, 1, 1} ~ bernoulli_logit(b * [-2, -1, 1, 2]'); }";
+    for seed in 1..=16 {
+        let fit = fit(program, &Data::new(), &Options { seed, ess: Some(1000), ..options() });
+        assert_eq!(causes(&fit), [Cause::Improper], "seed {seed}");
+    }
+}
+
+#[test]
 fn nuts_and_the_ensemble_agree_on_a_hierarchical_model() {
     let program = CENTRED_SCHOOLS.replace("vector[8] theta", "vector<offset=mu, multiplier=tau>[8] theta");
     for sampler in [Sampler::Ensemble, Sampler::Nuts] {
