@@ -19,7 +19,10 @@ ENDLESS = {"device": "cpu", "ess": 10_000_000, "chains": 4}
 needs_gpu = pytest.mark.skipif(not os.environ.get("VK_DRIVER_FILES"), reason="VK_DRIVER_FILES names no driver")
 
 
-def test_ctrl_c_stops_a_fit_and_keeps_its_draws():
+def test_ctrl_c_stops_a_fit_and_keeps_its_draws(request):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     sampling = threading.Event()
 
     def interrupt():
