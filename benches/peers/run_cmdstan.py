@@ -1,6 +1,7 @@
 """One fit by CmdStan, with its compilation, as a peer in a race."""
 
 import logging
+import re
 import shutil
 import statistics
 from pathlib import Path
@@ -15,4 +16,8 @@ scratch = Path(given["result"]).parent
 program = shutil.copy(given["program"], scratch)
 model = cmdstanpy.CmdStanModel(stan_file=program, stanc_options={"O1": True})
 fit = model.sample(data=given["data"], output_dir=scratch, show_progress=False, **given["sample"])
-handover.finish(list(fit.column_names), fit.draws(), statistics.mean(chain["sampling"] for chain in fit.time))
+texts = "".join(path.read_text() for path in scratch.glob("*.txt"))
+sampling = statistics.mean(map(float, re.findall(r"(\S+) seconds \(Sampling\)", texts)))
+# Stan CSV writes `a[1,2]` as `a.1.2`.
+names = [re.sub(r"\.([\d.]+)$", lambda found: f"[{found[1].replace('.', ',')}]", name) for name in fit.column_names]
+handover.finish(names, fit.draws(), sampling)
