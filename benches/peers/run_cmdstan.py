@@ -18,6 +18,4 @@ model = cmdstanpy.CmdStanModel(stan_file=program, stanc_options={"O1": True})
 fit = model.sample(data=given["data"], output_dir=scratch, show_progress=False, **given["sample"])
 texts = "".join(path.read_text() for path in scratch.glob("*.txt"))
 sampling = statistics.mean(map(float, re.findall(r"(\S+) seconds \(Sampling\)", texts)))
-# Stan CSV writes `a[1,2]` as `a.1.2`.
-names = [re.sub(r"\.([\d.]+)$", lambda found: f"[{found[1].replace('.', ',')}]", name) for name in fit.column_names]
-handover.finish(names, fit.draws(), sampling)
+handover.finish(list(fit.column_names), fit.draws().swapaxes(0, 1), sampling)
